@@ -1,0 +1,1 @@
+"""Judges whether a patch really made code faster or leaner."""

@@ -1,0 +1,28 @@
+"""What a caller may ask of a judgement."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pluggy
+
+from ..result import Progress
+
+
+@dataclass(frozen=True)
+class Options:
+    # A cap on measuring time, in seconds. None takes the setting, or else the default.
+    budget: float | None = None
+    # Called from any thread.
+    on_progress: Callable[[Progress], None] = field(default=lambda progress: None)
+    # pytest's `config.hook`, for the `pytest_arbor_*` hooks.
+    hooks: pluggy.HookRelay | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The user's pytest command line, which the workers repeat."""
+
+    folder: Path
+    paths: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()

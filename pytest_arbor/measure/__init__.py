@@ -1,0 +1,1 @@
+"""Starts workers and turns their readings into comparisons."""

@@ -1,0 +1,1 @@
+"""What pytest loads. It imports the rest only once an option is used."""

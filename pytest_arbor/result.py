@@ -1,0 +1,158 @@
+"""What a judgement found: the document that `--arbor-json` writes and every report shows."""
+
+from typing import Literal
+
+import msgspec
+
+SCHEMA_VERSION = 1
+
+THROUGHPUT = "throughput_ops_sec"
+MEMORY = "peak_memory_mb"
+TIME = "time_ms"
+CPU_TIME = "cpu_time_ms"
+BUILT_IN_METRICS = (THROUGHPUT, MEMORY, TIME, CPU_TIME)
+
+# Names of rows that are not one benchmark.
+OVERALL = "(overall)"
+IMPORT = "(import)"
+
+Verdict = Literal[
+    "accepted",
+    "improved",
+    "unchanged",
+    "tradeoff",
+    "regressed",
+    "overfit",
+    "failed",
+    "invalid",
+    "inconclusive",
+]
+Change = Literal["better", "worse", "same", "unresolved"]
+Gate = Literal["passed", "failed", "absent", "not_run"]
+Suite = Literal["dev", "holdout", "import"]
+
+
+class Comparison(msgspec.Struct, kw_only=True):
+    """One metric of one benchmark. `ratio` is candidate over base, within `low` to `high`."""
+
+    benchmark: str
+    suite: Suite
+    metric: str
+    base: float
+    candidate: float
+    ratio: float
+    low: float
+    high: float
+    change: Change
+    higher_is_better: bool
+    pairs: int
+    waived: bool = False
+
+    def cost(self, ratio: float) -> float:
+        """A ratio of this metric turned so that above 1 is always worse."""
+        return 1 / ratio if self.higher_is_better else ratio
+
+    @property
+    def estimated_cost(self) -> float:
+        return self.cost(self.ratio)
+
+    @property
+    def worst_cost(self) -> float:
+        return max(self.cost(self.low), self.cost(self.high))
+
+    @property
+    def best_cost(self) -> float:
+        return min(self.cost(self.low), self.cost(self.high))
+
+
+class Gates(msgspec.Struct):
+    unit: Gate = "not_run"
+    holdout: Gate = "not_run"
+
+
+class NotCompared(msgspec.Struct):
+    benchmark: str
+    reason: str
+
+
+class Shift(msgspec.Struct):
+    """A function's milliseconds a call, or a line's MB at the peak, on each side."""
+
+    place: str
+    base: float
+    candidate: float
+
+
+class Profile(msgspec.Struct, kw_only=True):
+    """Where one benchmark changed, largest shift first."""
+
+    benchmark: str
+    functions: list[Shift] = []
+    lines: list[Shift] = []
+    # Side ("base" or "candidate") to a file that `memray flamegraph` opens.
+    captures: dict[str, str] = {}
+
+
+class Result(msgspec.Struct, kw_only=True):
+    schema_version: int = SCHEMA_VERSION
+    # None for `--arbor` and `--arbor-gate`; "root" for the baseline.
+    node: str | None = None
+    verdict: Verdict = "inconclusive"
+    reason: str = ""
+    exit_code: int = 7
+    gates: Gates = msgspec.field(default_factory=Gates)
+    # Against the base commit. A node's result never holds the hold-out's rows.
+    comparisons: list[Comparison] = []
+    # One OVERALL row for each metric: the weighted geometric mean of the dev benchmarks.
+    overall: list[Comparison] = []
+    # OVERALL rows against the parent and the best node, by their id.
+    head_to_head: dict[str, list[Comparison]] = {}
+    # The largest slowdown of any benchmark that could not be ruled out: 0.02 is 2% more time.
+    largest_possible_slowdown: float | None = None
+    not_compared: list[NotCompared] = []
+    notes: list[str] = []
+    # A traceback or a build's output. Never from a node's hold-out.
+    details: str = ""
+    profiles: list[Profile] = []
+    # Where the candidate's time and memory go, a phrase each.
+    hot_spots: list[str] = []
+    # True when one version was measured against itself: the baseline, or `--arbor` with no edit.
+    measured_alone: bool = False
+
+    base_commit: str = ""
+    # Git's id for the candidate's files: the same for one change however its patch was saved.
+    candidate_tree: str = ""
+    # The best node that this one had to beat.
+    rival: str | None = None
+    # "<metric> of <benchmark>" for each guard that is broken against the baseline.
+    broken_guards: list[str] = []
+    # The patch does not apply, build or import.
+    unbuildable: bool = False
+    # All that a node's result says of the hold-out: its primary metric, over the rival's.
+    holdout_ratio: float | None = None
+
+    next_command: str = ""
+    seconds: float = 0.0
+    # The part of `seconds` that the project's own tests took.
+    test_seconds: float = 0.0
+    machine: dict[str, str] = {}
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """What a judgement is doing now. `done` of `total` counts tests or decided benchmarks."""
+
+    stage: str
+    done: int = 0
+    total: int = 0
+    detail: str = ""
+
+
+def exit_code_of(verdict: Verdict, *, gain_required: bool) -> int:
+    if verdict == "inconclusive":
+        return 7
+    passes = verdict in ("accepted", "improved") or (verdict == "unchanged" and not gain_required)
+    return 0 if passes else 1
+
+
+def overall_row(rows: list[Comparison], metric: str | None) -> Comparison | None:
+    return next((row for row in rows if row.metric == metric), None)

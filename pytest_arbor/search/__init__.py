@@ -1,0 +1,1 @@
+"""Briefs, executors, the loop and the harvest."""

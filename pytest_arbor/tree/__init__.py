@@ -1,0 +1,1 @@
+"""The tree of hypotheses: its nodes, its rules and its file."""

@@ -1,0 +1,104 @@
+"""The tree and its nodes, as `arbor_tree.json` holds them."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from ..errors import UsageError
+from ..result import THROUGHPUT, Gates, Verdict
+from ..settings import suggestion
+
+SCHEMA_VERSION = 1
+ROOT = "root"
+
+Status = Literal["pending", "running", "evaluated", "pruned", "stale", "harvested"]
+Kind = Literal["exploratory", "corrective", "refinement"]
+
+
+class Node(msgspec.Struct, kw_only=True, omit_defaults=True):
+    id: str
+    hypothesis: str
+    parent: str | None
+    status: Status
+    kind: Kind | None = None
+    metrics: dict[str, Any] | None = None
+    code_patch: str | None = None
+    insights: str = ""
+    children: list[str] = []
+    verdict: Verdict | None = None
+    reason: str = ""
+    gates: Gates | None = None
+    # Metric to (ratio, low, high) over the baseline, all benchmarks combined.
+    ratios: dict[str, tuple[float, float, float]] = {}
+    holdout_ratio: float | None = None
+    broken_guards: list[str] = []
+    hot_spots: list[str] = []
+    candidate_tree: str | None = None
+    # How often it was judged.
+    evaluations: int = 0
+    # The best node that it replaced, which it meets when it is judged again.
+    replaced: str | None = None
+
+
+class MetricsDefinition(msgspec.Struct, kw_only=True, omit_defaults=True):
+    primary: str
+    secondary: str | None = None
+    validation: str | None = None
+    # The recorded metrics with `better="higher"`.
+    higher_is_better: list[str] = []
+
+    def rises_when_better(self, metric: str) -> bool:
+        return metric == THROUGHPUT or metric in self.higher_is_better
+
+
+class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
+    schema_version: int = 0
+    objective: str
+    metrics_definition: MetricsDefinition
+    base_commit: str | None = None
+    baseline: dict[str, Any] | None = None
+    best_candidate: str | None = None
+    holdout_consultations: int = 0
+    nodes: dict[str, Node]
+
+    def node(self, node_id: str) -> Node:
+        if node_id not in self.nodes:
+            raise UsageError(f"The tree has no node {node_id!r}.{suggestion(node_id, self.nodes)}")
+        return self.nodes[node_id]
+
+    @property
+    def best(self) -> Node:
+        return self.nodes[self.best_candidate or ROOT]
+
+    def children_of(self, node: Node) -> list[Node]:
+        """The children that exist: an id may be listed before its node is written."""
+        return [self.nodes[child] for child in node.children if child in self.nodes]
+
+    def ancestors(self, node: Node) -> Iterator[Node]:
+        """From the parent up to the root."""
+        while node.parent is not None:
+            node = self.nodes[node.parent]
+            yield node
+
+    def walk(self, start: str = ROOT) -> Iterator[tuple[Node, int]]:
+        """Each node with its depth below `start`, parents first. No recursion: chains run deep."""
+        stack = [(self.nodes[start], 0)]
+        while stack:
+            node, depth = stack.pop()
+            yield node, depth
+            stack.extend((child, depth + 1) for child in reversed(self.children_of(node)))
+
+    def gain(self, node: Node) -> float | None:
+        """The gain over the baseline on the primary metric. Twice as good is 0.5."""
+        metric = self.metrics_definition.primary
+        value, baseline = (node.metrics or {}).get(metric), (self.baseline or {}).get(metric)
+        if value is None or baseline is None:
+            return None
+        if self.metrics_definition.rises_when_better(metric):
+            value, baseline = baseline, value
+        return float(1 - value / baseline) if baseline else None
+
+
+def default_patch_path(node_id: str) -> str:
+    return f"patches/{node_id}.patch"

@@ -1,0 +1,31 @@
+"""Tells benchmarks, hold-out tests and unit tests apart."""
+
+from pathlib import Path
+
+import pytest
+
+HOLDOUT_MARKER = "arbor_holdout"
+HOLDOUT_FOLDERS = ("validation_harness", "tests/validation_harness")
+
+
+def is_benchmark(item: pytest.Item) -> bool:
+    return "benchmark" in getattr(item, "fixturenames", ()) or is_timed_whole(item)
+
+
+def is_timed_whole(item: pytest.Item) -> bool:
+    """A test with the `benchmark` marker and no such fixture, as CodSpeed's users write them."""
+    return (
+        isinstance(item, pytest.Function)
+        and "benchmark" not in item.fixturenames
+        and item.get_closest_marker("benchmark") is not None
+    )
+
+
+def in_holdout_folder(path: Path, root: Path) -> bool:
+    return HOLDOUT_FOLDERS[0] in path.parts and any(
+        path.is_relative_to(root / name) for name in HOLDOUT_FOLDERS
+    )
+
+
+def is_marked_holdout(item: pytest.Item) -> bool:
+    return item.get_closest_marker(HOLDOUT_MARKER) is not None

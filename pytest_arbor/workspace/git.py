@@ -1,0 +1,72 @@
+"""Runs git so that the user's configuration and hooks cannot change what it does."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from ..errors import MachineFault, UsageError
+
+_OVERRIDES = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.sparseCheckout": "false",
+    "core.splitIndex": "false",
+    "core.safecrlf": "false",
+    "core.quotePath": "false",
+    "color.ui": "false",
+    "apply.whitespace": "nowarn",
+    "apply.ignoreWhitespace": "no",
+    "diff.suppressBlankEmpty": "false",
+    "submodule.recurse": "false",
+    "checkout.workers": "0",
+    "gc.auto": "0",
+}
+# A git hook that runs us exports these, and they would point every call at the user's own index.
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+# For commits that only we see.
+IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "pytest-arbor"), ("EMAIL", "pytest-arbor@localhost"))
+}
+
+
+class GitError(UsageError):
+    def __init__(self, command: str, stderr: str) -> None:
+        super().__init__(f"git {command} failed: {stderr}")
+        self.stderr = stderr
+
+
+def git_bytes(folder: Path, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+    inherited = {
+        key: value for key, value in os.environ.items() if key not in (*REPOSITORY_VARIABLES, "GIT_DIFF_OPTS")
+    }
+    overrides = [word for key, value in _OVERRIDES.items() for word in ("-c", f"{key}={value}")]
+    try:
+        done = subprocess.run(
+            ["git", *overrides, *args],
+            cwd=folder,
+            input=stdin,
+            capture_output=True,
+            env={**inherited, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+            check=False,
+        )
+    except FileNotFoundError as error:
+        raise UsageError(f"Cannot run git: {error.filename} was not found.") from None
+    if done.returncode:
+        stderr = done.stderr.decode(errors="replace").strip()
+        if done.returncode < 0 or any(
+            cause in stderr for cause in ("No space left", "quota", "unable to write")
+        ):
+            raise MachineFault(f"git {args[0]} failed: {stderr or 'it was killed'}")
+        raise GitError(args[0], stderr)
+    return done.stdout
+
+
+def git(folder: Path, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> str:
+    return os.fsdecode(git_bytes(folder, *args, stdin=stdin, env=env)).removesuffix("\n")
+
+
+def git_records(folder: Path, *args: str, env: dict[str, str] | None = None) -> list[str]:
+    """The output of a command that was given `-z`."""
+    return git(folder, *args, env=env).split("\0")[:-1]

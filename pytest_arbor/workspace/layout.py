@@ -1,0 +1,103 @@
+"""Which files of a project are tests, and which folders it is imported from."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Iterable
+
+from ..settings import Settings
+
+_TEST_FOLDER = re.compile(r"(\w+_)?(tests?|testing|bench|benches|benchmarks?)|perf|validation_harness")
+_TEST_MODULE = re.compile(r"(tests?_.*|.*_tests?|tests|conftest)\.py")
+_BENCHMARK_MODULE = re.compile(r"(bench(mark)?s?_.*|.*_bench(mark)?s?)\.py")
+_SOURCE_FOLDERS = ("src", "lib", "python", "source")
+_NOT_SHIPPED = re.compile(r"(^|/)(docs?|examples?|samples?|_?vendor(ed)?|third_?party|templates?|fixtures)/")
+_NATIVE_SOURCE = re.compile(
+    r"\.(c|cc|cpp|cxx|h|hh|hpp|pyx|pxd|pxi|rs|f|f90|cu|zig|go|i)$|(^|/)(meson\.build|CMakeLists\.txt|Cargo\.(toml|lock))$"
+)
+
+
+def is_test_module(path: str) -> bool:
+    return bool(_TEST_MODULE.fullmatch(posixpath.basename(path)))
+
+
+def is_native_source(path: str) -> bool:
+    return bool(_NATIVE_SOURCE.search(path))
+
+
+def folders_above(path: str) -> Iterable[str]:
+    """Nearest first, without the top."""
+    while path := posixpath.dirname(path):
+        yield path
+
+
+def matches(path: str, pattern: str) -> bool:
+    """Whether `pattern`, a glob, names the path or a folder above it."""
+    pattern = posixpath.normpath(pattern)
+    return any(fnmatch.fnmatchcase(each, pattern) or each == pattern for each in (path, *folders_above(path)))
+
+
+class TestFiles:
+    """The code that judges, as against the code that is judged.
+
+    Taking source for a test would lay one side's code over the other's. So a folder counts only if it
+    has a test-like name and is the nearest such folder to a test, whatever `testpaths` says.
+    """
+
+    __test__ = False
+
+    def __init__(self, paths: Iterable[str], collected: Iterable[str], prefix: str) -> None:
+        paths = set(paths)
+        self._modules = {path for path in paths if is_test_module(path)} | set(collected)
+        self._folders = set()
+        for path in self._modules | {
+            path for path in paths if _BENCHMARK_MODULE.fullmatch(posixpath.basename(path))
+        }:
+            named = [
+                folder
+                for folder in folders_above(path)
+                if _TEST_FOLDER.fullmatch(posixpath.basename(folder)) and not prefix.startswith(f"{folder}/")
+            ]
+            self._folders.update(named[:1])
+            self._folders.update(folder for folder in named if posixpath.basename(folder) == "tests")
+
+    def __contains__(self, path: str) -> bool:
+        return (
+            path in self._modules
+            or is_test_module(path)
+            or any(folder in self._folders for folder in folders_above(path))
+        )
+
+
+def import_roots(paths: Iterable[str], prefix: str, settings: Settings) -> list[str]:
+    """Folders of the repository that hold top-level packages, most likely first."""
+    paths = set(paths)
+    with_python = {folder for path in paths if path.endswith(".py") for folder in folders_above(path)}
+    others = sorted(
+        posixpath.dirname(path)
+        for path in paths
+        if posixpath.basename(path) in ("pyproject.toml", "setup.py")
+        and not _NOT_SHIPPED.search(path)
+        and not any(_TEST_FOLDER.fullmatch(part) for part in path.split("/")[:-1])
+    )
+    roots = [posixpath.normpath(prefix + root) for root in settings.import_roots]
+    for project in (prefix.rstrip("/"), *others):
+        sources = (posixpath.join(project, name) for name in _SOURCE_FOLDERS)
+        roots += [
+            folder for folder in sources if folder in with_python and f"{folder}/__init__.py" not in paths
+        ]
+        roots.append(project or ".")
+    return list(dict.fromkeys(roots))
+
+
+def importable_names(paths: Iterable[str], roots: Iterable[str]) -> set[str]:
+    """The top-level modules and packages that these roots offer."""
+    prefixes = ["" if root == "." else f"{root}/" for root in roots]
+    names = {
+        path[len(prefix) :].split("/")[0].removesuffix(".py")
+        for path in paths
+        if path.endswith(".py")
+        for prefix in prefixes
+        if path.startswith(prefix)
+    }
+    return {name for name in names if name.isidentifier()}

@@ -1,0 +1,88 @@
+"""Patches as people save them, to versions and back."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import UsageError
+from ..tree.model import Node, Tree
+from .git import GitError, git, git_bytes
+from .project import Project
+from .versions import private_index, version_of
+
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+_COLOURED_HEADER = re.compile(rb"^\x1b\[[0-9;]*m(diff|---) ", re.M)
+_CRLF_HEADER = re.compile(rb"^(diff --git |@@ -\d[^\n@]*@@$|--- ).*\r$", re.M)
+_WITHOUT_PREFIX = re.compile(rb"^diff --git (.+) \1\r?$", re.M)
+_HUNK_LINE_END = re.compile(rb"^((?![-+ ])[^\n]*|(?:---|\+\+\+) [^\n]*)\r\n", re.M)
+
+
+class DoesNotApply(UsageError):
+    """A well-formed patch that was written for other code."""
+
+
+def make_patch(repository: Path, old: str, new: str) -> bytes:
+    return git_bytes(
+        repository, "diff-tree", "-r", "-p", "--binary", "-M", "--no-ext-diff", "--no-textconv", old, new
+    )
+
+
+def apply_patch(project: Project, version: str, patch: bytes, name: str) -> str:
+    """The version that results. `name` is what error messages call the patch."""
+    patch = patch.removeprefix(codecs.BOM_UTF8)
+    if not patch.strip():
+        return version
+    errors = []
+    with private_index(project.top, version) as env:
+        for content in _spellings(patch):
+            for options in _path_options(project, content):
+                try:
+                    git(project.top, "apply", "--cached", *options, "-", stdin=content, env=env)
+                except GitError as error:
+                    errors.append(error.stderr.replace("error: ", "").replace("\n", "; "))
+                    if "invalid path" in errors[0] or re.search(r"(^|[ /])\.\./", errors[0]):
+                        raise UsageError(f"{name} points outside the repository: {errors[0]}") from None
+                else:
+                    return git(project.top, "write-tree", env=env)
+    if "No valid patches" in errors[0] or "unrecognized input" in errors[0]:
+        raise UsageError(
+            f"{name} holds no diff. It must be a unified diff in UTF-8, as `git diff --output` writes."
+        )
+    if "corrupt" in errors[0] or "without header" in errors[0]:
+        raise UsageError(f"{name} is damaged or truncated: {errors[0]}")
+    raise DoesNotApply(f"{name} does not apply: {errors[0]}")
+
+
+def _spellings(patch: bytes) -> Iterator[bytes]:
+    if _COLOURED_HEADER.search(patch):
+        patch = _COLOUR.sub(b"", patch)
+    saved_with_crlf = _CRLF_HEADER.search(patch)
+    if not patch.endswith(b"\n"):
+        patch += b"\r\n" if saved_with_crlf else b"\n"
+    if saved_with_crlf:
+        yield patch.replace(b"\r\n", b"\n")
+        yield _HUNK_LINE_END.sub(rb"\1\n", patch)  # the files that it changes have CRLF themselves
+    else:
+        yield patch
+        yield patch + b"\n"  # an editor cut a last empty line of context, or the one that ends binary data
+
+
+def _path_options(project: Project, patch: bytes) -> Iterator[tuple[str, ...]]:
+    strips = (
+        ["-p0"] if _WITHOUT_PREFIX.search(patch) else ["-p1"] if b"diff --git " in patch else ["-p1", "-p0"]
+    )
+    for strip in strips:
+        yield (strip,)
+        if project.prefix:
+            yield strip, f"--directory={project.prefix}"
+
+
+def base_commit(project: Project, tree: Tree) -> str:
+    """A tree written by hand names no base commit, and then stands on HEAD."""
+    return project.commit_of(tree.base_commit or "HEAD")
+
+
+def node_version(project: Project, tree: Tree, node: Node) -> str:
+    base = version_of(project.top, base_commit(project, tree))
+    return apply_patch(project, base, project.store.read_patch(node), f"The patch of {node.id}")

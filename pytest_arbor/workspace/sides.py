@@ -1,0 +1,180 @@
+"""A version of the code laid out on disk, ready to import."""
+
+import os
+import posixpath
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from ..errors import ArborError, UsageError
+from ..processes import kill_tree
+from ..settings import Settings
+from .git import GitError, git, git_records
+from .layout import import_roots
+from .project import Project
+from .scratch import Scratch, worktree_name
+from .versions import SUBMODULE_MODE, Entry, differences, is_bookkeeping, list_files, private_index
+
+EXTENSION_SUFFIXES = (".so", ".pyd", ".dylib", ".dll")
+MAX_IGNORED_BYTES = 256 << 20
+MAX_IGNORED_FILES = 5_000
+BUILD_TIMEOUT_FACTOR = 6
+_NEVER_CARRIED = re.compile(
+    r"(^|/)(\.[^/]*|__pycache__|build|dist|target|htmlcov|node_modules|site|_build|[^/]*\.egg-info)/$"
+    r"|(\.py[co]|\.log|\.o|\.coverage[^/]*)$"
+)
+
+
+class BuildFailed(ArborError):
+    def __init__(self, cause: str, output: str) -> None:
+        super().__init__(cause)
+        self.output = output
+
+
+class Side:
+    """One version in a folder of its own: a git worktree, or a plain copy where git cannot make one."""
+
+    def __init__(
+        self, project: Project, settings: Settings, scratch: Scratch, number: int, version: str
+    ) -> None:
+        self.project = project
+        self.settings = settings
+        self.scratch = scratch
+        self.version = version
+        # Sides get paths of one length, so that no string is longer on one of them.
+        self.top = scratch.folder / worktree_name(scratch.folder, number)
+        self.root = self.top / project.prefix
+        self.files = list_files(project.top, version)
+        self.import_roots = import_roots(self.files, project.prefix, settings)
+        self.carried: list[str] = []
+
+    def register(self, commit: str) -> None:
+        """Make the folder a worktree, for code that asks git for its version. Calls must take turns."""
+        try:
+            git(self.project.top, "worktree", "add", "--detach", "--no-checkout", str(self.top), commit)
+        except GitError:
+            shutil.rmtree(self.top, ignore_errors=True)
+
+    def create(self) -> None:
+        if (self.top / ".git").exists():
+            git(self.top, "read-tree", "--reset", "-u", self.version)
+            _write_submodules(self.project.top, self.files, self.top)
+        else:
+            write_files(self.project.top, self.version, self.top)
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.carried = carry_ignored_files(self.project, self.top, extensions=not self.settings.build)
+
+    def build(self) -> None:
+        if not self.settings.build:
+            return
+        log = self.top.with_name(f"{self.top.name}-build.log")
+        limit = self.settings.timeout * BUILD_TIMEOUT_FACTOR
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                self.settings.build,
+                shell=True,
+                cwd=self.root,
+                env=side_environment(self.scratch.environment(), self.top, self.import_roots),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        try:
+            cause = f"exited with status {process.returncode}" if process.wait(limit) else ""
+        except subprocess.TimeoutExpired:
+            kill_tree(process.pid)
+            process.wait()
+            cause = f"did not end within {limit:.0f} s"
+        if cause:
+            raise BuildFailed(f"the build command {cause}", read_tail(log))
+
+    def switch_to(self, version: str) -> None:
+        """Change the files that differ, and keep what was built."""
+        if version == self.version:
+            return
+        changes = differences(self.project.top, self.version, version)
+        for change in changes:
+            path = self.top / change.path
+            if path.is_file() or path.is_symlink():
+                path.unlink()
+            # Bytecode is checked by size and by time to the second, which an edit can leave alike.
+            for stale in (path.parent / "__pycache__").glob(f"{path.stem}.*.pyc"):
+                stale.unlink()
+        added = {change.path: change.new for change in changes if change.new}
+        with private_index(self.project.top, version) as env:
+            listing = "".join(f"{path}\0" for path in added)
+            arguments = ("checkout-index", "--force", "-z", "--stdin", f"--prefix={self.top}/")
+            git(self.project.top, *arguments, stdin=os.fsencode(listing), env=env)
+        _write_submodules(self.project.top, added, self.top)
+        self.version = version
+
+
+def read_tail(path: Path, size: int = 4000) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read(size).decode(errors="replace").strip()
+
+
+def side_environment(environment: dict[str, str], top: Path, roots: list[str]) -> dict[str, str]:
+    """An environment in which any Python process imports the project from `top`."""
+    paths = [str(top / root) for root in roots] + environment.get("PYTHONPATH", "").split(os.pathsep)
+    return {**environment, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def write_files(repository: Path, version: str, target: Path) -> None:
+    """A plain copy of a version, with its submodules."""
+    target.mkdir(parents=True, exist_ok=True)
+    with private_index(repository, version) as env:
+        git(repository, "checkout-index", "--all", "--force", f"--prefix={target}/", env=env)
+    _write_submodules(repository, list_files(repository, version), target)
+
+
+def _write_submodules(repository: Path, files: dict[str, Entry], target: Path) -> None:
+    for path, entry in files.items():
+        # One that the user never checked out is as empty here as it is for them.
+        if entry.mode == SUBMODULE_MODE and (repository / path / ".git").exists():
+            try:
+                write_files(repository / path, entry.object_id, target / path)
+            except GitError:
+                raise UsageError(
+                    f"The submodule {path} lacks commit {entry.object_id[:12]}. "
+                    f"Run `git -C {path} fetch origin {entry.object_id}`."
+                ) from None
+
+
+def carry_ignored_files(project: Project, target: Path, *, extensions: bool) -> list[str]:
+    """Copy what git ignores but the code may need: generated modules, built extensions, data."""
+    carried = []
+    for path in git_records(
+        project.top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    ):
+        if not (target / posixpath.dirname(path.rstrip("/"))).is_dir():
+            continue
+        for file in _files_worth_carrying(project.top, path):
+            unwanted = is_bookkeeping(project, file) or (file.endswith(EXTENSION_SUFFIXES) and not extensions)
+            if not unwanted and not os.path.lexists(target / file):
+                (target / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(project.top / file, target / file, follow_symlinks=False)
+                carried.append(file)
+    return carried
+
+
+def _files_worth_carrying(top: Path, ignored: str) -> list[str]:
+    """The files at or under one ignored path; none at all if they pass the limits."""
+    files, size, pending = [], 0, [ignored]
+    while pending:
+        path = pending.pop()
+        source = top / path
+        if _NEVER_CARRIED.search(path):
+            continue
+        if source.is_symlink() or source.is_file():
+            files.append(path.rstrip("/"))
+            size += source.lstat().st_size
+        elif source.is_dir() and not any(
+            (source / sign).exists() for sign in ("pyvenv.cfg", "conda-meta", ".git")
+        ):
+            pending += (f"{path}{child.name}{'/' * child.is_dir()}" for child in source.iterdir())
+        if size > MAX_IGNORED_BYTES or len(files) > MAX_IGNORED_FILES:
+            return []
+    return files
