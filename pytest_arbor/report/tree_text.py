@@ -1,0 +1,114 @@
+"""The tree, and one node of it, for a terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+
+from ..result import Result
+from ..tree.model import Node, Tree
+from . import units
+from .sheet import GAP, Sheet, pad
+from .terminal import add_explanations, add_gates, add_measurements
+from .text import clip, width_of
+from .tree_view import best_summary, census, gain_text, goal, metric_text, tone_of, verdict_of
+from .view import gate_lines, view_of
+
+# Deeper nodes name their parent instead, so that the output grows no faster than the tree.
+MAX_INDENT = 8
+MAX_ID_COLUMN = 44
+# A pipe has no edge to stop at.
+PIPED_HYPOTHESIS_WIDTH = 160
+LABEL_WIDTH = 12
+
+
+def print_tree(console: Console, tree: Tree) -> None:
+    sheet = Sheet(console)
+    sheet.field("Objective", tree.objective, indent=LABEL_WIDTH)
+    sheet.field("Goal", goal(tree), indent=LABEL_WIDTH)
+    sheet.gap()
+    rows = [
+        (node, branch, sheet.spell(name), verdict_of(node), gain_text(tree, node))
+        for node, branch, name in _outline(tree, console.options.ascii_only)
+    ]
+    id_width = min(max(len(branch) + width_of(name) for _, branch, name, _, _ in rows), MAX_ID_COLUMN)
+    verdict_width = max(len(verdict) for _, _, _, verdict, _ in rows)
+    gain_width = max(len("gain"), *(len(gain) for *_, gain in rows))
+
+    def columns(name: str, indent: int, status: str, verdict: str, gain: str) -> str:
+        standing = f"{status:9}{GAP}{verdict:{verdict_width}}{GAP}{gain:>{gain_width}}"
+        return f"{pad(name, id_width - indent)}{GAP}{standing}{GAP}"
+
+    heading = "  " + columns("node", 0, "status", "verdict", "gain")
+    sheet.line((heading + "hypothesis", "quiet"))
+    room = max(sheet.width - len(heading), 16) if console.is_terminal else PIPED_HYPOTHESIS_WIDTH
+    best = tree.best
+    for node, branch, name, verdict, gain in rows:
+        sheet.line(
+            ("* " + branch, "strong") if node is best else ("  " + branch, "quiet"),
+            (columns(name, len(branch), node.status, verdict, gain), tone_of(node)),
+            (clip(sheet.spell(node.hypothesis), room), "strong" if node is best else "plain"),
+        )
+    sheet.gap()
+    sheet.field("", census(tree), "quiet", indent=0)
+    sheet.field("* Best: ", best_summary(tree), indent=len("* Best: "))
+    sheet.print()
+
+
+def _outline(tree: Tree, ascii_only: bool) -> Iterator[tuple[Node, str, str]]:
+    """Each node, parents first, with the lines that lead to it and its name."""
+    fork, last, trunk, deep = ("|-", "`-", "| ", "..") if ascii_only else ("├─", "└─", "│ ", "┆ ")
+    trunks = [""] * (MAX_INDENT + 1)
+    last_children = set()
+    for node, depth in tree.walk():
+        if children := tree.children_of(node):
+            last_children.add(children[-1].id)
+        if depth == 0:
+            yield node, "", node.id
+        elif depth > MAX_INDENT:
+            yield node, trunks[MAX_INDENT] + deep, f"{node.id} (of {node.parent})"
+        else:
+            ends = node.id in last_children
+            trunks[depth] = trunks[depth - 1] + ("  " if ends else trunk)
+            yield node, trunks[depth - 1] + (last if ends else fork), node.id
+
+
+def print_node(console: Console, tree: Tree, node: Node, evidence: Result | None) -> None:
+    sheet = Sheet(console)
+
+    def field(label: str, text: str | None, style: str = "plain") -> None:
+        sheet.field(label, text or "", style, LABEL_WIDTH)
+
+    field("Node", node.id + (" (the best)" if node is tree.best else ""), "strong")
+    field("Hypothesis", node.hypothesis)
+    field("Kind", node.kind)
+    field("Parent", node.parent)
+    field("Children", ", ".join(node.children))
+    field("Patch", node.code_patch)
+    field("Status", node.status)
+    field("Verdict", verdict_of(node), tone_of(node))
+    field("Reason", node.reason)
+    if node.gates:
+        add_gates(sheet, gate_lines(node.gates.unit, node.gates.holdout), LABEL_WIDTH)
+    field("Gain", gain_text(tree, node))
+    field("Metrics", "\n".join(_metrics(node)))
+    field("Guards", "\n".join(f"broken: {guard}" for guard in node.broken_guards), "bad")
+    field("Hot spots", "\n".join(node.hot_spots))
+    field("Insights", node.insights)
+    if evidence:
+        view = view_of(evidence)
+        sheet.gap()
+        add_measurements(sheet, evidence, view)
+        add_explanations(sheet, evidence, view)
+    sheet.print()
+
+
+def _metrics(node: Node) -> Iterator[str]:
+    values = node.metrics or {}
+    for metric in {**values, **node.ratios}:
+        words = [units.metric_label(metric)]
+        if metric in values:
+            words.append(metric_text(values[metric], metric))
+        if metric in node.ratios and node.parent is not None:
+            ratio, low, high = node.ratios[metric]
+            words.append(f"({units.change(ratio)} on the baseline, within {units.interval(low, high)})")
+        yield " ".join(words)

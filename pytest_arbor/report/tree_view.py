@@ -1,0 +1,56 @@
+"""What every picture of the tree says about it and about its nodes."""
+
+from ..tree.model import ROOT, Node, Tree
+from . import units
+from .text import counted
+from .view import VERDICT_TONES, Tone, tally
+
+
+def tone_of(node: Node) -> Tone:
+    if node.verdict and node.parent is not None:
+        return VERDICT_TONES[node.verdict]
+    return "bad" if node.status == "pruned" else "quiet" if node.status == "pending" else "plain"
+
+
+def verdict_of(node: Node) -> str:
+    """The root is what the others are judged against, whatever its own run was called."""
+    return "baseline" if node.parent is None else node.verdict or ""
+
+
+def gain_text(tree: Tree, node: Node) -> str:
+    gain = None if node.parent is None else tree.gain(node)
+    return "" if gain is None else units.percent(gain)
+
+
+def best_path(tree: Tree) -> list[Node]:
+    """From the root to the best node."""
+    return [tree.best, *tree.ancestors(tree.best)][::-1]
+
+
+def goal(tree: Tree) -> str:
+    definition = tree.metrics_definition
+    direction = "higher" if definition.rises_when_better(definition.primary) else "lower"
+    guard = f", with {definition.secondary} no worse" if definition.secondary else ""
+    return f"{direction} {definition.primary}{guard}"
+
+
+def census(tree: Tree) -> str:
+    statuses = tally(node.status for node in tree.nodes.values())
+    return f"{counted(len(tree.nodes), 'node')}: {statuses}"
+
+
+def metric_text(value: object, metric: str) -> str:
+    """A tree written by hand may hold anything under a metric's name."""
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300:
+        return units.amount(value, metric)
+    return str(value)
+
+
+def best_summary(tree: Tree) -> str:
+    best, metric = tree.best, tree.metrics_definition.primary
+    if best.id == ROOT:
+        return "No node beats the baseline yet."
+    if not (gain := gain_text(tree, best)):
+        return best.id
+    before, after = (metric_text((side or {})[metric], metric) for side in (tree.baseline, best.metrics))
+    return f"{best.id}, gain {gain} ({units.metric_label(metric)} {before} -> {after})"

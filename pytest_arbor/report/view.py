@@ -1,0 +1,213 @@
+"""One view of a result, ordered and worded, which every format lays out in its own way."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from ..result import MEMORY, THROUGHPUT, TIME, Comparison, Gate, Profile, Result, Shift, Verdict
+from . import units
+from .text import counted
+
+Tone = Literal["good", "bad", "warn", "quiet", "plain"]
+
+VERDICT_TONES: dict[Verdict, Tone] = {
+    "accepted": "good",
+    "improved": "good",
+    "unchanged": "plain",
+    "tradeoff": "warn",
+    "inconclusive": "warn",
+    "regressed": "bad",
+    "overfit": "bad",
+    "failed": "bad",
+    "invalid": "bad",
+}
+# In the order in which rows are shown.
+_OUTCOME_TONES: dict[str, Tone] = {
+    "worse": "bad",
+    "waived": "warn",
+    "better": "good",
+    "unresolved": "warn",
+    "same": "quiet",
+    "measured": "plain",
+}
+_RANKS = {outcome: rank for rank, outcome in enumerate(_OUTCOME_TONES)}
+_GATES: dict[Gate, tuple[str, Tone]] = {
+    "passed": ("passed", "good"),
+    "failed": ("failed", "bad"),
+    "absent": ("absent", "warn"),
+    "not_run": ("not run", "quiet"),
+}
+
+ALL_ROWS_UP_TO = 24
+LEADING_ROWS = 10
+
+
+class Row(msgspec.Struct):
+    """One metric of one benchmark, in words. `outcome` is the judge's, never worked out here."""
+
+    name: str
+    metric: str
+    base: str
+    candidate: str
+    change: str
+    interval: str
+    outcome: str
+    tone: Tone
+    source: Comparison
+
+    @property
+    def sentence(self) -> str:
+        if self.outcome == "measured":
+            return f"{self.metric} {self.candidate}"
+        values = f"{self.base} -> {self.candidate}"
+        return f"{self.metric} {self.change} ({self.interval}), {values}: {self.outcome}"
+
+
+class GateLine(msgspec.Struct):
+    name: str
+    state: str
+    tone: Tone
+
+
+class ShiftLine(msgspec.Struct):
+    place: str
+    base: str
+    candidate: str
+    difference: str
+    tone: Tone
+
+
+class ProfileView(msgspec.Struct):
+    benchmark: str
+    shifts: list[ShiftLine]
+    captures: dict[str, str]
+
+
+class View(msgspec.Struct, kw_only=True):
+    # What changed first, worst first.
+    rows: list[Row]
+    # All benchmarks combined: against the base, then head to head.
+    combined: list[Row]
+    slowdown: str
+    gates: list[GateLine]
+    tone: Tone
+    profiles: list[ProfileView]
+    timing: str
+
+    @property
+    def leading_rows(self) -> list[Row]:
+        """As many as fit a screen."""
+        return self.rows if len(self.rows) <= ALL_ROWS_UP_TO else self.rows[:LEADING_ROWS]
+
+
+def view_of(result: Result, shifts: int = 3) -> View:
+    """`shifts` is how many functions, and how many lines, to keep of each profile."""
+    alone = result.measured_alone
+    shown = [row for row in result.comparisons if row.suite != "import" or row.change in ("better", "worse")]
+    rows = [_row(row, _name(row), alone) for row in shown]
+    combined = []
+    if result.node is not None and not alone:
+        combined = [_row(row, "overall", alone) for row in result.overall]
+        for rival, against in result.head_to_head.items():
+            combined += [_row(row, f"against {rival}", alone) for row in against]
+    return View(
+        rows=sorted(rows, key=_order),
+        combined=combined,
+        slowdown="" if alone else _slowdown(result.largest_possible_slowdown),
+        gates=gate_lines(result.gates.unit, result.gates.holdout),
+        tone=VERDICT_TONES[result.verdict],
+        profiles=[_profile(one, shifts) for one in result.profiles if one.functions or one.lines],
+        timing=_timing(result),
+    )
+
+
+def gate_lines(unit: Gate, holdout: Gate) -> list[GateLine]:
+    return [GateLine("unit tests", *_GATES[unit]), GateLine("hold-out", *_GATES[holdout])]
+
+
+def left_out(rows: list[Row], shown: int) -> str:
+    """Says what follows the first `shown` rows, or nothing if those are all."""
+    rest = rows[shown:]
+    if not rest:
+        return ""
+    benchmarks = counted(len({row.name for row in rest}), "benchmark")
+    return f"{counted(len(rest), 'more row')} of {benchmarks}: {tally(row.outcome for row in rest)}"
+
+
+def tally(words: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {word}" for word, count in Counter(words).items())
+
+
+def _name(row: Comparison) -> str:
+    return f"{row.benchmark} (hold-out)" if row.suite == "holdout" else row.benchmark
+
+
+def _row(row: Comparison, name: str, alone: bool) -> Row:
+    metric, base, candidate = row.metric, row.base, row.candidate
+    if alone and metric == THROUGHPUT and base > 0 and candidate > 0:
+        metric, base, candidate = TIME, 1000 / base, 1000 / candidate
+    label = units.metric_label(metric)
+    outcome: str = "waived" if row.waived and row.change in ("worse", "unresolved") else row.change
+    if alone:
+        outcome, label = "measured", {TIME: "time a call", MEMORY: "peak memory"}.get(metric, label)
+    return Row(
+        name,
+        label,
+        units.amount(base, metric),
+        units.amount(candidate, metric),
+        units.change(row.ratio),
+        units.interval(row.low, row.high),
+        outcome,
+        _OUTCOME_TONES[outcome],
+        row,
+    )
+
+
+def _order(row: Row) -> tuple[int, float, str]:
+    """The largest losses, the largest gains, the widest doubts, and then the rest by name."""
+    source = row.source
+    if row.outcome in ("same", "measured"):
+        size = 0.0
+    elif row.outcome == "unresolved":
+        size = max(_distance(source.low), _distance(source.high))
+    else:
+        size = _distance(source.ratio)
+    return _RANKS[row.outcome], -size, row.name
+
+
+def _distance(ratio: float) -> float:
+    return abs(math.log(ratio)) if ratio > 0 else math.inf
+
+
+def _slowdown(fraction: float | None) -> str:
+    if fraction is None:
+        return ""
+    size = units.percent(fraction).lstrip("+") if fraction > 0 else "none"
+    return f"Largest slowdown not ruled out: {size if fraction < math.inf else 'any'}"
+
+
+def _profile(profile: Profile, count: int) -> ProfileView:
+    shifts = [_shift(shift, TIME) for shift in profile.functions[:count]]
+    shifts += [_shift(shift, MEMORY) for shift in profile.lines[:count]]
+    return ProfileView(profile.benchmark, shifts, profile.captures)
+
+
+def _shift(shift: Shift, metric: str) -> ShiftLine:
+    difference = shift.candidate - shift.base
+    return ShiftLine(
+        shift.place,
+        units.amount(shift.base, metric),
+        units.amount(shift.candidate, metric),
+        ("+" if difference > 0 else "") + units.amount(difference, metric),
+        "bad" if difference > 0 else "good",
+    )
+
+
+def _timing(result: Result) -> str:
+    if not result.seconds:
+        return ""
+    tests = f", {result.test_seconds:.1f} s of it in tests" if result.test_seconds >= 0.05 else ""
+    return f"{result.seconds:.1f} s{tests}"
