@@ -1,7 +1,7 @@
 """The tree and its nodes, as `arbor_tree.json` holds them."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -14,6 +14,19 @@ ROOT = "root"
 
 Status = Literal["pending", "running", "evaluated", "pruned", "stale", "harvested"]
 Kind = Literal["exploratory", "corrective", "refinement"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+STATUS_OF_VERDICT: dict[Verdict, Status] = {
+    "accepted": "evaluated",
+    "improved": "evaluated",
+    "unchanged": "evaluated",
+    "tradeoff": "evaluated",
+    "regressed": "pruned",
+    "overfit": "pruned",
+    "failed": "pruned",
+    "invalid": "pruned",
+    "inconclusive": "pending",
+}
 
 
 class Node(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -39,6 +52,25 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True):
     evaluations: int = 0
     # The best node that it replaced, which it meets when it is judged again.
     replaced: str | None = None
+    # The place of its last verdict among all the tree's verdicts, from 1. 0 if it was never judged.
+    judged_order: int = 0
+    # Its gain over its parent on the primary metric, measured head to head.
+    step_gain: float | None = None
+    # It does not build or is far worse, so it takes no corrective child.
+    dead_end: bool = False
+    # Why the subtree that starts here no longer competes.
+    cut: Literal["plateau", "by_hand"] | None = None
+    # Its executor handed back nothing to judge, which says nothing about its parent.
+    abandoned: bool = False
+    # The latest `judged_order` when it was revived. Earlier verdicts no longer count against it.
+    revived_after: int | None = None
+    # A digest of the last result that `record` merged, so that merging it again changes nothing.
+    recorded: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """It still waits for a verdict."""
+        return self.status in ("pending", "running")
 
 
 class MetricsDefinition(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -51,6 +83,14 @@ class MetricsDefinition(msgspec.Struct, kw_only=True, omit_defaults=True):
     def rises_when_better(self, metric: str) -> bool:
         return metric == THROUGHPUT or metric in self.higher_is_better
 
+    def gain(self, metric: str, new: dict[str, Any] | None, old: dict[str, Any] | None) -> float | None:
+        value, reference = (new or {}).get(metric), (old or {}).get(metric)
+        if value is None or reference is None:
+            return None
+        if self.rises_when_better(metric):
+            value, reference = reference, value
+        return float(1 - value / reference) if reference else None
+
 
 class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
     schema_version: int = 0
@@ -60,6 +100,9 @@ class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
     baseline: dict[str, Any] | None = None
     best_candidate: str | None = None
     holdout_consultations: int = 0
+    round: int = 1
+    # What earlier rounds found, oldest first.
+    lessons: list[str] = []
     nodes: dict[str, Node]
 
     def node(self, node_id: str) -> Node:
@@ -70,6 +113,10 @@ class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def best(self) -> Node:
         return self.nodes[self.best_candidate or ROOT]
+
+    @property
+    def latest_order(self) -> int:
+        return max(node.judged_order for node in self.nodes.values())
 
     def children_of(self, node: Node) -> list[Node]:
         """The children that exist: an id may be listed before its node is written."""
@@ -91,13 +138,7 @@ class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def gain(self, node: Node) -> float | None:
         """The gain over the baseline on the primary metric. Twice as good is 0.5."""
-        metric = self.metrics_definition.primary
-        value, baseline = (node.metrics or {}).get(metric), (self.baseline or {}).get(metric)
-        if value is None or baseline is None:
-            return None
-        if self.metrics_definition.rises_when_better(metric):
-            value, baseline = baseline, value
-        return float(1 - value / baseline) if baseline else None
+        return self.metrics_definition.gain(self.metrics_definition.primary, node.metrics, self.baseline)
 
 
 def default_patch_path(node_id: str) -> str:

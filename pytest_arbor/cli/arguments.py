@@ -1,0 +1,121 @@
+"""The subcommands and their options."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from ..errors import UsageError
+from ..tree.model import KINDS
+
+_DURATION = re.compile(r"(?:([0-9.]+)h)?(?:([0-9.]+)m)?(?:([0-9.]+)s?)?")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        self.exit(UsageError.exit_code, f"{self.prog}: {message}\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"pytest-arbor {version('pytest-arbor')}")
+        parser.exit()
+
+
+def duration(text: str) -> float:
+    match = _DURATION.fullmatch(text)
+    seconds = (
+        sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True))
+        if match
+        else 0
+    )
+    if not 0 < seconds < 1e9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90, 45s, 30m or 1h30m")
+    return seconds
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="pytest-arbor",
+        description="Tends a tree of optimisation hypotheses. `pytest --arbor-evaluate ID` judges one.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    tree_help = "another tree file than arbor_tree.json"
+    parser.add_argument("--tree", type=Path, metavar="PATH", help=tree_help)
+    subcommands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, *, json: bool = True, node: bool = False) -> argparse.ArgumentParser:
+        command = subcommands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
+        command.add_argument("--tree", type=Path, metavar="PATH", default=argparse.SUPPRESS, help=tree_help)
+        if json:
+            command.add_argument("--json", action="store_true", help="print JSON")
+        if node:
+            command.add_argument("id", metavar="ID", help="a node's id")
+        return command
+
+    init = add("init", "create the tree at HEAD")
+    init.add_argument("--objective", metavar="TEXT", help="what the search is for")
+    init.add_argument("--primary", metavar="METRIC", help="the metric to improve")
+    init.add_argument("--secondary", metavar="METRIC", help="a metric that must not get worse")
+    init.add_argument("--new-round", action="store_true", help="start again at HEAD and keep the lessons")
+
+    propose = add("propose", "add a pending node and print its id")
+    propose.add_argument("text", metavar="TEXT", help="the hypothesis")
+    propose.add_argument("--parent", metavar="ID", help="default: the one that `next` picks")
+    propose.add_argument("--kind", choices=KINDS, help="default: the one that fits the parent")
+    change = propose.add_mutually_exclusive_group()
+    change.add_argument("--patch", type=Path, metavar="FILE", help="a change on top of the parent")
+    change.add_argument("--from-worktree", action="store_true", help="take the working tree's change")
+
+    add("next", "pick the parent to extend and print its brief")
+    checkout = add("checkout", "make a workspace with the parent's code and print its path", node=True)
+    checkout.add_argument("--dir", type=Path, metavar="PATH", help="default: a new temporary folder")
+    add("submit", "turn the workspace into the node's patch and remove it", node=True)
+    add("note", "add an insight to a node", node=True).add_argument("text", metavar="TEXT")
+    add("prune", "close a branch", node=True)
+    add("revive", "reopen a pruned or stale branch", node=True)
+
+    run = add("run", "search unattended")
+    run.add_argument(
+        "--executor", required=True, metavar="CMD", help="a shell command that edits a workspace"
+    )
+    run.add_argument("--proposer", metavar="CMD", help="a shell command that replies with a hypothesis")
+    run.add_argument("--max-nodes", type=count, metavar="N", help="stop after this many nodes")
+    run.add_argument("--max-time", type=duration, metavar="T", help="stop after this long: 90, 30m, 2h")
+    run.add_argument("-j", "--jobs", type=count, default=1, metavar="N", help="executors at once")
+    run.add_argument(
+        "--executor-timeout", type=duration, metavar="T", help="default: six times the `timeout` setting"
+    )
+
+    record = add("record", "merge results that other machines wrote with --arbor-json")
+    record.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    for command in (run, record):
+        command.add_argument("--budget", type=duration, metavar="T", help="measuring time for each node")
+
+    harvest = add("harvest", "apply the best node's patch to the current branch")
+    harvest.add_argument("id", nargs="?", metavar="ID", help="default: the best node")
+    harvest.add_argument("--commit", action="store_true", help="commit it with its hypothesis and gain")
+
+    show = add("show", "print the tree, or one node")
+    show.add_argument("id", nargs="?", metavar="ID")
+    show.add_argument("--mermaid", action="store_true", help="print a Mermaid diagram")
+    report = add("report", "write the tree as one HTML page", json=False)
+    report.add_argument("--html", type=Path, required=True, metavar="PATH")
+    add("doctor", "check the set-up")
+    add("mcp", "serve the tree to an agent over standard input and output", json=False)
+    add("skill", "print the skill file for coding agents", json=False)
+    demo = add("demo", "make a small project and judge real patches to it", json=False)
+    demo.add_argument("folder", nargs="?", type=Path, metavar="DIR")
+    return parser

@@ -1,0 +1,89 @@
+"""Gives a subcommand the `pytest_arbor_*` hooks of the project's conftest files and plugins."""
+
+import contextlib
+import io
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Generic, TextIO, TypeVar
+
+import pluggy
+import pytest
+
+from .. import hookspecs
+from ..errors import UsageError
+from ..workspace.project import Project
+
+T = TypeVar("T")
+
+
+def with_hooks(project: Project, action: Callable[[pluggy.HookRelay, TextIO], T]) -> T:
+    """Call `action` inside a configured pytest that collects nothing.
+
+    It gets the hooks and the real standard output. Whatever else is printed goes to standard error.
+    """
+    complaints = io.StringIO()
+    with _private_stdout() as stdout, tempfile.TemporaryDirectory(prefix="pytest-arbor-") as storage:
+        takeover = _Takeover(lambda hooks: action(hooks, stdout), storage)
+        # pytest finds its settings and `testpaths` from the current folder.
+        os.chdir(project.root)
+        try:
+            with contextlib.redirect_stderr(complaints):
+                code = pytest.main(["--capture=no", "--assert=plain"], plugins=[takeover])
+        finally:
+            os.chdir(takeover.folder)
+    if takeover.outcome.done():
+        return takeover.outcome.result()
+    if code == pytest.ExitCode.INTERRUPTED:
+        raise KeyboardInterrupt
+    raise UsageError(f"pytest cannot start in {project.root}:\n{complaints.getvalue().strip()}")
+
+
+class _Takeover(Generic[T]):
+    def __init__(self, action: Callable[[pluggy.HookRelay], T], storage: str) -> None:
+        self.action = action
+        self.storage = storage
+        self.folder = Path.cwd()
+        self.stderr = sys.stderr
+        self.outcome: Future[T] = Future()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+        early_config.known_args_namespace.cov_source = []  # pytest-cov starts from this hook
+        if not early_config.pluginmanager.has_plugin("arbor"):
+            with contextlib.suppress(ValueError):
+                early_config.pluginmanager.add_hookspecs(hookspecs)
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> None:
+        config.option.benchmark_storage = self.storage  # or pytest-benchmark leaves a folder in the project
+
+    # After `pytest_configure`, where plugins register more plugins, and before xdist starts its workers.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, None, None]:
+        os.chdir(self.folder)
+        with contextlib.redirect_stderr(self.stderr), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # `filterwarnings = error` is meant for the project's tests
+            try:
+                self.outcome.set_result(self.action(session.config.hook))
+            except BaseException as error:
+                self.outcome.set_exception(error)
+        raise session.Failed  # The one way out of a session that prints nothing.
+        yield
+
+
+@contextlib.contextmanager
+def _private_stdout() -> Iterator[TextIO]:
+    sys.stdout.flush()
+    with open(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace") as stdout:
+        os.dup2(2, 1)
+        try:
+            yield stdout
+        finally:
+            sys.stdout.flush()
+            os.dup2(stdout.fileno(), 1)

@@ -1,0 +1,133 @@
+"""Adding hypotheses to the tree."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..errors import UsageError
+from ..files import write_atomically
+from ..tree.codec import MAX_NODES
+from ..tree.model import Kind, Node, Tree, default_patch_path
+from ..tree.selection import fitting_kind
+from ..workspace.patches import DoesNotApply, apply_patch, base_commit, make_patch, node_version
+from ..workspace.project import Project
+from ..workspace.versions import snapshot, version_of, without_bookkeeping
+from .choice import choose
+from .texts import checked_text
+
+if TYPE_CHECKING:
+    from pluggy import HookRelay
+
+_NUMBERED = re.compile(r"node_([0-9]{1,9})")
+
+
+class Change(NamedTuple):
+    """A patch as someone handed it in."""
+
+    patch: bytes
+    name: str
+    source: Path | None = None
+
+
+class Proposal(NamedTuple):
+    node: Node
+    notes: list[str]
+
+
+def worktree_change(project: Project) -> Change:
+    base = version_of(project.top, base_commit(project, project.store.load()))
+    version = without_bookkeeping(project, snapshot(project.top), base)
+    if version == base:
+        raise UsageError(
+            "The working tree does not differ from the base commit: there is nothing to propose."
+        )
+    return Change(make_patch(project.top, base, version), "The working tree's change")
+
+
+def propose(
+    project: Project,
+    hypothesis: str,
+    parent_id: str | None = None,
+    kind: Kind | None = None,
+    change: Change | None = None,
+    hooks: "HookRelay | None" = None,
+) -> Proposal:
+    checked_text(hypothesis, "The hypothesis")
+    notes = []
+    with project.store.edit() as tree:
+        if parent_id is None:
+            parent, fitting, _, _ = choose(tree, project.settings, hooks)
+            notes.append(f"The parent is {parent.id}.")
+        else:
+            parent = tree.node(parent_id)
+            fitting = fitting_kind(tree, parent, project.settings)
+        node = add_child(
+            project, tree, parent, hypothesis, kind or fitting, change.source if change else None
+        )
+        if change:
+            version, cumulative = _version_with(project, tree, parent, change)
+            store_patch(project, tree, node, version)
+            if cumulative:
+                notes.append(
+                    f"{change.name} applies to the base commit and not on top of {parent.id}, "
+                    "so it is taken as cumulative."
+                )
+    return Proposal(node, notes)
+
+
+def add_child(
+    project: Project, tree: Tree, parent: Node, hypothesis: str, kind: Kind, source: Path | None = None
+) -> Node:
+    if parent.dead_end and kind == "corrective":
+        raise UsageError(
+            f"{parent.id} does not build or is far worse than the baseline, so it takes no corrective child. "
+            f"Start from {parent.parent}, or run `pytest-arbor revive {parent.id}`."
+        )
+    if len(tree.nodes) >= MAX_NODES:
+        raise UsageError(f"The tree is at its limit of {MAX_NODES:,} nodes. Start a new round.")
+    node_id = _free_id(project, tree, source)
+    node = Node(
+        id=node_id,
+        hypothesis=hypothesis,
+        parent=parent.id,
+        status="pending",
+        kind=kind,
+        code_patch=default_patch_path(node_id),
+    )
+    tree.nodes[node_id] = node
+    parent.children.append(node_id)
+    return node
+
+
+def store_patch(project: Project, tree: Tree, node: Node, version: str) -> None:
+    """Call it while editing the tree, so that the patch is on disk before the tree names it."""
+    base = version_of(project.top, base_commit(project, tree))
+    node.code_patch = node.code_patch or default_patch_path(node.id)
+    write_atomically(project.store.patch_path(node), make_patch(project.top, base, version))
+
+
+def _free_id(project: Project, tree: Tree, source: Path | None) -> str:
+    listed = (child for node in tree.nodes.values() for child in node.children)
+    number = max((int(match[1]) for match in map(_NUMBERED.fullmatch, listed) if match), default=0)
+    named = {node.code_patch for node in tree.nodes.values()}
+    while True:
+        number += 1
+        node_id = f"node_{number:02}"
+        path = project.tree_path.parent / default_patch_path(node_id)
+        # A patch that lies there is an earlier round's or the user's, unless it is the one being proposed.
+        free = not path.exists() or (source is not None and path.samefile(source))
+        if free and default_patch_path(node_id) not in named:
+            return node_id
+
+
+def _version_with(project: Project, tree: Tree, parent: Node, change: Change) -> tuple[str, bool]:
+    """The code with the change, and whether the change turned out to be cumulative."""
+    try:
+        return apply_patch(project, node_version(project, tree, parent), change.patch, change.name), False
+    except DoesNotApply as error:
+        base = version_of(project.top, base_commit(project, tree))
+        try:
+            return apply_patch(project, base, change.patch, change.name), True
+        except DoesNotApply:
+            tried = "the base commit" if parent.parent is None else f"{parent.id} and on the base commit"
+            raise DoesNotApply(f"{error} (tried on {tried}).") from None

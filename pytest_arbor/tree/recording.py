@@ -1,0 +1,125 @@
+"""Writing a result into the tree."""
+
+from typing import Any
+
+from ..result import Result, overall_row
+from ..settings import Settings
+from .codec import check_node_id
+from .insights import pass_up, shorten, write_from_evidence
+from .model import ROOT, STATUS_OF_VERDICT, Node, Tree, default_patch_path
+from .pruning import apply_rules, fall_back
+
+SUITE_PASSED = "test_suite_passed"
+MAX_HOT_SPOTS = 8
+MAX_REASON = 1000
+# JSON has no infinity, which is where an interval with too few pairs ends.
+_LARGEST = 1e300
+
+
+def adopt_listed(tree: Tree, node_id: str) -> Node:
+    """The node, made pending first if its id is only listed in a parent's `children`."""
+    check_node_id(node_id)
+    if node_id not in tree.nodes:
+        for parent in [node for node in tree.nodes.values() if node_id in node.children]:
+            path = default_patch_path(node_id)
+            tree.nodes[node_id] = Node(
+                id=node_id,
+                hypothesis=f"The change in {path}.",
+                parent=parent.id,
+                status="pending",
+                code_patch=path,
+            )
+    return tree.node(node_id)
+
+
+def record_result(tree: Tree, result: Result, settings: Settings) -> None:
+    definition = tree.metrics_definition
+    for row in result.overall:
+        if row.higher_is_better and not definition.rises_when_better(row.metric):
+            definition.higher_is_better.append(row.metric)
+    if result.node == ROOT:
+        _record_baseline(tree, result)
+        return
+    node = adopt_listed(tree, str(result.node))
+    _record_measurements(tree, node, result)
+    status = STATUS_OF_VERDICT[result.verdict]
+    if not (node.status == "harvested" and status == "evaluated"):
+        node.status = status
+    node.verdict, node.reason, node.gates = result.verdict, shorten(result.reason, MAX_REASON), result.gates
+    node.candidate_tree = result.candidate_tree or None
+    node.code_patch = node.code_patch or default_patch_path(node.id)
+    node.evaluations += 1
+    node.judged_order = tree.latest_order + 1
+    node.abandoned = False
+    tree.holdout_consultations += result.gates.holdout in ("passed", "failed")
+    if result.verdict != "inconclusive":
+        _settle_best(tree, node)
+        apply_rules(tree, node, settings, unbuildable=result.unbuildable)
+    write_from_evidence(node, result)
+    pass_up(tree, node)
+
+
+def _record_baseline(tree: Tree, result: Result) -> None:
+    if not result.overall:  # A refused base leaves the tree as it was.
+        return
+    old = tree.baseline or {}
+    measured = {row.metric: _rounded(row.candidate) for row in result.overall}
+    root = tree.nodes[ROOT]
+    for node in tree.nodes.values():
+        if node is not root and node.metrics:
+            node.metrics = {**node.metrics, **_rescaled(node, old, measured)}
+    tree.baseline = {**old, **measured, SUITE_PASSED: True}
+    tree.base_commit = result.base_commit or tree.base_commit
+    tree.best_candidate = tree.best.id
+    root.metrics = {**(root.metrics or {}), **tree.baseline}
+    root.hot_spots = result.hot_spots[:MAX_HOT_SPOTS]
+    root.candidate_tree = result.candidate_tree or None
+    if root.is_open:
+        root.status = "evaluated"
+
+
+def _rescaled(node: Node, old: dict[str, Any], new: dict[str, float]) -> dict[str, float]:
+    scaled = {}
+    for metric, value in new.items():
+        own, reference = (node.metrics or {}).get(metric), old.get(metric)
+        if metric in node.ratios:
+            scaled[metric] = _rounded(value * node.ratios[metric][0])
+        elif isinstance(own, int | float) and isinstance(reference, int | float) and reference:
+            scaled[metric] = _rounded(value * own / reference)
+    return scaled
+
+
+def _record_measurements(tree: Tree, node: Node, result: Result) -> None:
+    same_code = result.candidate_tree == node.candidate_tree
+    if result.verdict == "inconclusive" and not result.overall and same_code:
+        return
+    baseline, primary = tree.baseline or {}, tree.metrics_definition.primary
+    # Keys of the user's own stay. Ours go, so that no number outlives the verdict that it belonged to.
+    metrics = {key: value for key, value in (node.metrics or {}).items() if key not in baseline}
+    for row in result.overall:
+        reference = baseline.get(row.metric)
+        scaled = reference * row.ratio if isinstance(reference, int | float) and reference else row.candidate
+        metrics[row.metric] = _rounded(scaled)
+    if result.gates.unit in ("passed", "failed") or result.verdict == "failed":
+        metrics[SUITE_PASSED] = result.gates.unit == "passed"
+    node.metrics = metrics or None
+    node.ratios = {
+        row.metric: (_rounded(row.ratio), _rounded(row.low), _rounded(row.high)) for row in result.overall
+    }
+    rows = result.overall if node.parent == ROOT else result.head_to_head.get(str(node.parent), [])
+    step = overall_row(rows, primary)
+    node.step_gain = _rounded(1 - step.estimated_cost) if step and step.ratio else None
+    node.broken_guards = list(result.broken_guards)
+    node.hot_spots = result.hot_spots[:MAX_HOT_SPOTS]
+    node.holdout_ratio = None if result.holdout_ratio is None else _rounded(result.holdout_ratio)
+
+
+def _settle_best(tree: Tree, node: Node) -> None:
+    if node.verdict == "accepted" and node is not tree.best:
+        node.replaced, tree.best_candidate = tree.best.id, node.id
+    elif node.verdict != "accepted" and node is tree.best:
+        fall_back(tree)
+
+
+def _rounded(value: float) -> float:
+    return float(f"{max(-_LARGEST, min(_LARGEST, value)):.6g}")
