@@ -1,6 +1,5 @@
 """The table that closes a judgement."""
 
-import shlex
 from typing import IO
 
 from rich.console import Console
@@ -78,9 +77,8 @@ def add_explanations(sheet: Sheet, result: Result, view: View) -> None:
         for row, shift in zip(rows, profile.shifts, strict=True):
             row.append((clip_middle(sheet.spell(shift.place), place_width), "plain"))
         sheet.table(rows, ">><", LABEL_WIDTH)
-        if capture := profile.captures.get("candidate"):
-            command = sheet.spell(f"memray flamegraph {shlex.quote(capture)}")
-            sheet.line((" " * LABEL_WIDTH + command, "quiet"))
+        if profile.flame_graph_command:
+            sheet.line((" " * LABEL_WIDTH + sheet.spell(profile.flame_graph_command), "quiet"))
     if result.details.strip():
         sheet.gap()
         sheet.block(excerpt(result.details, lines=60, width=500))

@@ -84,7 +84,7 @@ def print_node(console: Console, tree: Tree, node: Node, evidence: Result | None
     field("Parent", node.parent)
     field("Children", ", ".join(node.children))
     field("Patch", node.code_patch)
-    field("Status", node.status)
+    field("Status", node.status + (f" (cut: {node.cut.replace('_', ' ')})" if node.cut else ""))
     field("Verdict", verdict_of(node), tone_of(node))
     field("Reason", node.reason)
     if node.gates:
@@ -94,6 +94,8 @@ def print_node(console: Console, tree: Tree, node: Node, evidence: Result | None
     field("Guards", "\n".join(f"broken: {guard}" for guard in node.broken_guards), "bad")
     field("Hot spots", "\n".join(node.hot_spots))
     field("Insights", node.insights)
+    if node.parent is None:
+        field("Lessons", "\n".join(tree.lessons))
     if evidence:
         view = view_of(evidence)
         sheet.gap()

@@ -1,5 +1,7 @@
 """What every picture of the tree says about it and about its nodes."""
 
+from typing import Any
+
 from ..tree.model import ROOT, Node, Tree
 from . import units
 from .text import counted
@@ -39,18 +41,27 @@ def census(tree: Tree) -> str:
     return f"{counted(len(tree.nodes), 'node')}: {statuses}"
 
 
-def metric_text(value: object, metric: str) -> str:
+def is_number(value: Any) -> bool:
     """A tree written by hand may hold anything under a metric's name."""
-    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300:
-        return units.amount(value, metric)
-    return str(value)
+    return type(value) in (int, float) and abs(value) < 1e300
+
+
+def metric_text(value: Any, metric: str) -> str:
+    return units.amount(value, metric) if is_number(value) else str(value)
+
+
+def primary_values(tree: Tree) -> str:
+    """The primary metric on the baseline and on the best node, where the tree holds both."""
+    if not gain_text(tree, tree.best):
+        return ""
+    metric = tree.metrics_definition.primary
+    before, after = (metric_text((side or {})[metric], metric) for side in (tree.baseline, tree.best.metrics))
+    return f"{units.metric_label(metric)} {before} -> {after}"
 
 
 def best_summary(tree: Tree) -> str:
-    best, metric = tree.best, tree.metrics_definition.primary
+    best = tree.best
     if best.id == ROOT:
         return "No node beats the baseline yet."
-    if not (gain := gain_text(tree, best)):
-        return best.id
-    before, after = (metric_text((side or {})[metric], metric) for side in (tree.baseline, best.metrics))
-    return f"{best.id}, gain {gain} ({units.metric_label(metric)} {before} -> {after})"
+    gain = gain_text(tree, best)
+    return f"{best.id}, gain {gain} ({primary_values(tree)})" if gain else best.id

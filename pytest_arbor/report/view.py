@@ -1,6 +1,7 @@
 """One view of a result, ordered and worded, which every format lays out in its own way."""
 
 import math
+import shlex
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
@@ -83,7 +84,7 @@ class ShiftLine(msgspec.Struct):
 class ProfileView(msgspec.Struct):
     benchmark: str
     shifts: list[ShiftLine]
-    captures: dict[str, str]
+    flame_graph_command: str
 
 
 class View(msgspec.Struct, kw_only=True):
@@ -192,7 +193,8 @@ def _slowdown(fraction: float | None) -> str:
 def _profile(profile: Profile, count: int) -> ProfileView:
     shifts = [_shift(shift, TIME) for shift in profile.functions[:count]]
     shifts += [_shift(shift, MEMORY) for shift in profile.lines[:count]]
-    return ProfileView(profile.benchmark, shifts, profile.captures)
+    capture = profile.captures.get("candidate", "")
+    return ProfileView(profile.benchmark, shifts, capture and f"memray flamegraph {shlex.quote(capture)}")
 
 
 def _shift(shift: Shift, metric: str) -> ShiftLine:

@@ -1,0 +1,200 @@
+"""What the report's scripts draw: every node in words and numbers, and evidence within a budget."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from ..errors import UsageError
+from ..result import MEMORY, THROUGHPUT, Result
+from ..tree.model import Node, Tree
+from ..tree.store import TreeStore
+from . import units
+from .text import clip_middle, counted, excerpt, one_line, printable, short_names
+from .tree_view import best_path, gain_text, is_number, metric_text, tone_of, verdict_of
+from .view import Row, gate_lines, left_out, view_of
+
+MAX_DETAILED_NODES = 1000
+MAX_PATCH_BYTES = 100_000
+MAX_ALL_PATCH_BYTES = 5_000_000
+MAX_ROWS = 40
+MAX_ALL_ROWS = 20_000
+MAX_ITEMS = 20
+NAME_WIDTH = 26
+
+Data = dict[str, Any]
+# Numbers won by breaking something do not belong on the Pareto front.
+_UNSOUND = ("failed", "invalid", "overfit")
+
+
+def page_data(tree: Tree, store: TreeStore) -> Data:
+    nodes = {node.id: _node(tree, node) for node, _ in tree.walk()}
+    detailed = list({node.id: node for node in _by_interest(tree)}.values())[:MAX_DETAILED_NODES]
+    _attach_patches(nodes, detailed, store)
+    _attach_evidence(nodes, detailed, store)
+    return {
+        "nodes": list(nodes.values()),
+        "best": tree.best.id,
+        "primary": printable(units.metric_label(tree.metrics_definition.primary)),
+        "history": [node.id for node in history(tree)],
+        "tradeoffs": tradeoffs(tree),
+    }
+
+
+def history(tree: Tree) -> list[Node]:
+    """The judged nodes in the order of their verdicts. Those written by hand come first, as filed."""
+    judged = [node for node in tree.nodes.values() if node.parent and (node.verdict or node.metrics)]
+    return sorted(judged, key=lambda node: node.judged_order)
+
+
+def tradeoffs(tree: Tree) -> Data | None:
+    """Throughput against memory, or else the tree's own two metrics, with the Pareto front."""
+    definition = tree.metrics_definition
+    for x, y in ((MEMORY, THROUGHPUT), (definition.secondary or MEMORY, definition.primary)):
+        points = {}
+        for node in tree.nodes.values():
+            metrics = node.metrics or (tree.baseline if node.parent is None else None) or {}
+            if x != y and is_number(metrics.get(x)) and is_number(metrics.get(y)):
+                points[node.id] = (metrics[x], metrics[y])
+        if points:
+            rising = definition.rises_when_better(x), definition.rises_when_better(y)
+            sound = {key: at for key, at in points.items() if tree.nodes[key].verdict not in _UNSOUND}
+            return {
+                "x": _axis(x, rising[0]),
+                "y": _axis(y, rising[1]),
+                "points": [[key, *at] for key, at in points.items()],
+                "front": pareto_front(sound, *rising),
+            }
+    return None
+
+
+def pareto_front(points: dict[str, tuple[float, float]], x_rises: bool, y_rises: bool) -> list[str]:
+    """The points that no other beats on one axis without losing on the other, best x first."""
+    costs = sorted((-x if x_rises else x, -y if y_rises else y, key) for key, (x, y) in points.items())
+    front: list[tuple[float, float, str]] = []
+    for x, y, key in costs:
+        if not front or y < front[-1][1] or (x, y) == front[-1][:2]:
+            front.append((x, y, key))
+    return [key for _, _, key in front]
+
+
+def _axis(metric: str, rises: bool) -> Data:
+    unit = {MEMORY: ", MB", THROUGHPUT: ", calls a second"}.get(metric, "")
+    label = units.metric_label(metric)
+    return {"name": printable(label), "title": printable(label + unit if unit else metric), "rises": rises}
+
+
+def _node(tree: Tree, node: Node) -> Data:
+    is_root = node.parent is None
+    fields = {
+        "id": node.id,
+        "parent": node.parent,
+        "hypothesis": printable(node.hypothesis),
+        "status": node.status,
+        "kind": node.kind,
+        "standing": verdict_of(node) or node.status,
+        "tone": tone_of(node),
+        "gainText": gain_text(tree, node),
+        "reason": printable(node.reason),
+        "insights": printable(node.insights),
+        "gates": node.gates and gate_lines(node.gates.unit, node.gates.holdout),
+        "metrics": [
+            (printable(units.metric_label(metric)), printable(metric_text(value, metric)))
+            for metric, value in (node.metrics or {}).items()
+        ],
+        "ratios": not is_root and [_stored_ratio(tree, *item) for item in node.ratios.items()],
+        "guards": [printable(guard) for guard in node.broken_guards],
+        "lessons": is_root and [printable(lesson) for lesson in tree.lessons],
+        "hotSpots": [printable(spot) for spot in node.hot_spots],
+    }
+    return {"gain": tree.gain(node), **{key: value for key, value in fields.items() if value}}
+
+
+def _stored_ratio(tree: Tree, metric: str, bounds: tuple[float, float, float]) -> Data:
+    """The tree keeps no word on whether the change is real, so none is shown."""
+    return {
+        "metric": printable(units.metric_label(metric)),
+        "change": units.change(bounds[0]),
+        "interval": units.interval(bounds[1], bounds[2]),
+        "bounds": [round(bound, 5) for bound in bounds],
+        "rises": tree.metrics_definition.rises_when_better(metric),
+    }
+
+
+def _by_interest(tree: Tree) -> Iterator[Node]:
+    """The best node and its nearest ancestors, then the latest."""
+    path = best_path(tree)
+    yield from path[: -MAX_DETAILED_NODES // 10 : -1]
+    yield path[0]
+    yield from reversed(history(tree))
+    yield from reversed(tree.nodes.values())
+
+
+def _attach_patches(nodes: dict[str, Data], detailed: list[Node], store: TreeStore) -> None:
+    room = MAX_ALL_PATCH_BYTES
+    for node in detailed:
+        if room <= 0:
+            return
+        try:
+            patch = store.read_patch(node)
+        except UsageError:
+            nodes[node.id]["patch"] = {"note": "No patch could be read when this page was made."}
+            continue
+        kept = patch[:MAX_PATCH_BYTES]
+        room -= len(kept)
+        nodes[node.id]["patch"] = {
+            "text": printable(kept.decode(errors="backslashreplace")),
+            "note": f"Left out the last {counted(len(patch) - len(kept), 'byte')}." if patch != kept else "",
+        }
+
+
+def _attach_evidence(nodes: dict[str, Data], detailed: list[Node], store: TreeStore) -> None:
+    room = MAX_ALL_ROWS
+    for node in detailed:
+        if room <= 0:
+            return
+        if result := store.load_evidence(node):
+            nodes[node.id]["evidence"] = _evidence(result)
+            room -= len(result.comparisons)
+
+
+def _evidence(result: Result) -> Data:
+    view = view_of(result, shifts=6)
+    rows = view.rows[:MAX_ROWS]
+    names = short_names((row.name for row in rows + view.combined), NAME_WIDTH)
+    rest = left_out(view.rows, MAX_ROWS)
+    notes = [f"Not compared: {one.benchmark}: {one.reason}" for one in result.not_compared] + result.notes
+    if len(notes) > MAX_ITEMS:
+        notes[MAX_ITEMS:] = [f"Left out {counted(len(notes) - MAX_ITEMS, 'more note')}."]
+    return {
+        "alone": result.measured_alone,
+        "combined": [_row(row, names) for row in view.combined],
+        "rows": [_row(row, names) for row in rows],
+        "notes": [printable(note) for note in [rest and f"Left out {rest}.", view.slowdown, *notes] if note],
+        "profiles": [
+            {
+                "benchmark": one_line(profile.benchmark),
+                "shifts": [msgspec.structs.replace(one, place=one_line(one.place)) for one in profile.shifts],
+                "command": one_line(profile.flame_graph_command),
+            }
+            for profile in view.profiles[:MAX_ITEMS]
+        ],
+        "details": excerpt(result.details, lines=60, width=300),
+    }
+
+
+def _row(row: Row, names: dict[str, str]) -> Data:
+    source = row.source
+    return {
+        "name": names[row.name],
+        "fullName": clip_middle(one_line(row.name), 200),
+        "metric": printable(row.metric),
+        "base": row.base,
+        "candidate": row.candidate,
+        "change": row.change,
+        "interval": row.interval,
+        "outcome": row.outcome,
+        "tone": row.tone,
+        "bounds": [round(bound, 5) for bound in (source.ratio, source.low, source.high)],
+        "rises": source.higher_is_better,
+    }

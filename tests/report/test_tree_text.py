@@ -1,0 +1,53 @@
+from hypothesis import given
+
+from pytest_arbor.report.tree_text import print_node, print_tree
+from tests.report.samples import (
+    QUICK,
+    assert_inert_in_a_log,
+    grown_tree,
+    hand_written_tree,
+    odd_text,
+    printed,
+    result,
+    tree_saying,
+)
+
+
+def test_a_tree_at_a_glance():
+    lines = printed(print_tree, hand_written_tree(), encoding="ascii").splitlines()
+    assert lines[-8:] == [
+        "  node         status     verdict     gain  hypothesis",
+        "  root         evaluated  baseline          The code as it stands.",
+        "  |-node_01    evaluated            +83.6%  Read one record at a time.",
+        "  | `-node_04  pending                      "
+        "Read records in blocks of 500 to win the throughput back.",
+        "* `-node_02    evaluated            +57.0%  Give records __slots__.",
+        "",
+        "4 nodes: 3 evaluated, 1 pending",
+        "* Best: node_02, gain +57.0% (memory 256 MB -> 110 MB)",
+    ]
+
+
+def test_a_deep_chain_gives_a_short_line_for_each_node():
+    lines = printed(print_tree, grown_tree(2500, chain=2000)).splitlines()
+    assert sum("node_" in line for line in lines[:-1]) == 2499
+    assert max(map(len, lines)) < 160
+    assert any("node_2000 (of node_1999)" in line for line in lines)
+
+
+def test_a_node_with_and_without_evidence():
+    tree = grown_tree(20)
+    alone, with_evidence = (printed(print_node, tree, tree.best, found) for found in (None, result()))
+    for part in (tree.best.hypothesis, tree.best.insights, "accepted", "hold-out passed", "on the baseline"):
+        assert part in alone
+    assert with_evidence.startswith(alone)
+    assert "-10.9% to -9.1%" in with_evidence
+    assert "reader.py:10 read" in with_evidence
+
+
+@QUICK
+@given(odd_text)
+def test_any_text_stays_text(text):
+    tree = tree_saying(text)
+    assert_inert_in_a_log(printed(print_tree, tree, encoding="ascii"))
+    assert_inert_in_a_log(printed(print_node, tree, tree.best, None))
