@@ -67,9 +67,10 @@ function intervals({ evidence, ratios = [] }) {
   const rows = evidence ? [...evidence.combined, ...evidence.rows] : ratios.map((row) => ({ name: "overall", ...row }));
   if (!rows.length) return null;
   const benefits = ({ bounds, rises }) => bounds.map((ratio) => Math.log(ratio ?? Infinity) * (rises ? 1 : -1));
-  const finite = rows.flatMap(benefits).filter(Number.isFinite);
-  const reach = finite.reduce((most, value) => Math.max(most, Math.abs(value)), 0.02);
-  const place = (benefit) => `${50 + 46 * clamp(benefit / reach || 0, -1, 1)}%`;
+  const widest = (values) => Math.max(0.02, ...values.filter(Number.isFinite).map(Math.abs));
+  // An interval that is far wider than any change runs off the edge, or it would squash the others.
+  const reach = Math.min(widest(rows.flatMap(benefits)), 0.2 + 2 * widest(rows.map((row) => benefits(row)[0])));
+  const place = (benefit) => `${clamp(50 + 46 * (benefit / reach || 0), -5, 105)}%`;
   const line = (row, at) => {
     const [estimate, low, high] = benefits(row).map(place);
     const tone = row.tone ?? "plain";
@@ -79,7 +80,7 @@ function intervals({ evidence, ratios = [] }) {
       svg("line", { class: "axis", x1: "50%", x2: "50%", y1: 0, y2: "100%" }),
       svg("line", { class: "range", x1: low, x2: high, y1: "50%", y2: "50%" }),
       [low, high].map((x) => svg("line", { class: "range", x1: x, x2: x, y1: "34%", y2: "66%" })),
-      svg("circle", { cx: estimate, cy: "50%", r: 3 }),
+      svg("circle", { cx: `${clamp(parseFloat(estimate), 2, 98)}%`, cy: "50%", r: 3 }),
     );
     const values = row.base ? `${row.metric} ${row.base} → ${row.candidate}` : row.metric;
     return html(
