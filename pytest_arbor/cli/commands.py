@@ -4,11 +4,13 @@ Each imports what it needs when it runs, because start-up is most of a command's
 """
 
 import json
+import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
 
 from ..errors import UsageError
+from ..tree.model import Node
 from ..workspace.project import Project
 
 
@@ -19,6 +21,16 @@ def _project(args: Namespace) -> Project:
 def _answer(args: Namespace, data: object, text: str) -> int:
     print(json.dumps(data) if args.json else text)
     return 0
+
+
+def _answer_node(args: Namespace, node: Node, text: str) -> int:
+    from ..search.views import node_view
+
+    return _answer(args, node_view(node), text)
+
+
+def _tree_option(args: Namespace, option: str) -> str:
+    return f" {option}={shlex.quote(str(args.tree))}" if args.tree else ""
 
 
 def _remark(*lines: str) -> None:
@@ -63,6 +75,135 @@ def do_propose(args: Namespace) -> int:
         node, notes = propose(project, args.text, args.parent, args.kind, change)
     _remark(*notes)
     return _answer(args, {"id": node.id, "parent": node.parent, "kind": node.kind, "notes": notes}, node.id)
+
+
+def do_next(args: Namespace) -> int:
+    from ..search.views import next_view
+    from .hooks import with_hooks
+
+    project = _project(args)
+    view = with_hooks(project, lambda hooks, _: next_view(project, hooks))
+    return _answer(args, view, view["brief"].rstrip())
+
+
+def do_checkout(args: Namespace) -> int:
+    from ..search.handover import checkout
+    from ..search.views import workspace_view
+
+    node, workspace = checkout(_project(args), args.id, args.dir)
+    view = workspace_view(node, workspace)
+    if not args.json:
+        _remark(
+            f"The brief is in {workspace.brief_file}.",
+            f"To import the workspace's code: PYTHONPATH={shlex.quote(view['environment']['PYTHONPATH'])}",
+            f"Next: edit, then pytest-arbor submit {node.id}{_tree_option(args, '--tree')}",
+        )
+    return _answer(args, view, view["workspace"])
+
+
+def do_submit(args: Namespace) -> int:
+    from ..search.handover import submit
+
+    node = submit(_project(args), args.id)
+    evaluate = f"pytest --arbor-evaluate {node.id}{_tree_option(args, '--arbor-tree')}"
+    return _answer_node(args, node, f"Wrote {node.code_patch}.\nNext: {evaluate}")
+
+
+def do_note(args: Namespace) -> int:
+    from ..search.tending import note
+
+    return _answer_node(args, note(_project(args), args.id, args.text), f"Noted on {args.id}.")
+
+
+def do_prune(args: Namespace) -> int:
+    from ..search.tending import prune
+
+    return _answer_node(args, prune(_project(args), args.id), f"Closed the branch at {args.id}.")
+
+
+def do_revive(args: Namespace) -> int:
+    from ..search.tending import revive
+
+    node = revive(_project(args), args.id)
+    return _answer_node(args, node, f"{node.id} is {node.status} again.")
+
+
+def do_show(args: Namespace) -> int:
+    project = _project(args)
+    if args.mermaid and (args.json or args.id):
+        raise UsageError("--mermaid draws the whole tree. Give it neither an ID nor --json.")
+    if args.json:
+        from ..search.views import node_in_full, tree_view
+
+        return _answer(
+            args, node_in_full(project, args.id) if args.id else tree_view(project, project.store.load()), ""
+        )
+    tree = project.store.load()
+    if args.mermaid:
+        from ..report.mermaid import render_mermaid
+
+        print(render_mermaid(tree).rstrip("\n"))
+        return 0
+    from ..report.terminal import make_console
+    from ..report.tree_text import print_node, print_tree
+
+    if args.id:
+        node = tree.node(args.id)
+        print_node(make_console(), tree, node, project.store.load_evidence(node))
+    else:
+        print_tree(make_console(), tree)
+    return 0
+
+
+def do_report(args: Namespace) -> int:
+    from ..files import write_atomically
+    from ..report.html import render_html
+
+    project = _project(args)
+    page = render_html(project.store.load(), project.store)
+    if args.html.resolve() == project.tree_path.resolve():
+        raise UsageError(f"{args.html} is the tree itself. Name another file for the page.")
+    write_atomically(args.html, page.encode(errors="backslashreplace"))
+    _remark(f"Wrote {args.html}.")
+    return 0
+
+
+def do_run(args: Namespace) -> int:
+    from .judging import run
+
+    return run(_project(args), args)
+
+
+def do_record(args: Namespace) -> int:
+    from .judging import record
+
+    return record(_project(args), args)
+
+
+def do_harvest(args: Namespace) -> int:
+    from .judging import harvest
+
+    return harvest(_project(args), args)
+
+
+def do_mcp(args: Namespace) -> int:
+    from importlib.util import find_spec
+
+    if find_spec("mcp") is None:
+        raise UsageError("The MCP server needs an extra: pip install 'pytest-arbor[mcp]'.")
+    from .hooks import with_hooks
+    from .mcp_server import serve
+
+    project = _project(args)
+    with_hooks(project, lambda hooks, stdout: serve(project, hooks, stdout))
+    return 0
+
+
+def do_skill(args: Namespace) -> int:
+    from importlib.resources import files
+
+    print((files("pytest_arbor") / "skills" / "pytest-arbor" / "SKILL.md").read_text("utf-8"), end="")
+    return 0
 
 
 def do_doctor(args: Namespace) -> int:

@@ -5,7 +5,6 @@ import io
 import os
 import sys
 import tempfile
-import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from pathlib import Path
@@ -33,7 +32,8 @@ def with_hooks(project: Project, action: Callable[[pluggy.HookRelay, TextIO], T]
         os.chdir(project.root)
         try:
             with contextlib.redirect_stderr(complaints):
-                code = pytest.main(["--capture=no", "--assert=plain"], plugins=[takeover])
+                # `filterwarnings = error` is meant for the project's tests, not for us.
+                code = pytest.main(["--capture=no", "--assert=plain", "-Wignore"], plugins=[takeover])
         finally:
             os.chdir(takeover.folder)
     if takeover.outcome.done():
@@ -67,8 +67,7 @@ class _Takeover(Generic[T]):
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, None, None]:
         os.chdir(self.folder)
-        with contextlib.redirect_stderr(self.stderr), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # `filterwarnings = error` is meant for the project's tests
+        with contextlib.redirect_stderr(self.stderr):
             try:
                 self.outcome.set_result(self.action(session.config.hook))
             except BaseException as error:

@@ -101,7 +101,8 @@ def add_child(
 
 def store_patch(project: Project, tree: Tree, node: Node, version: str) -> None:
     """Call it while editing the tree, so that the patch is on disk before the tree names it."""
-    base = version_of(project.top, base_commit(project, tree))
+    tree.base_commit = base_commit(project, tree)  # A tree written by hand must not drift with HEAD.
+    base = version_of(project.top, tree.base_commit)
     node.code_patch = node.code_patch or default_patch_path(node.id)
     write_atomically(project.store.patch_path(node), make_patch(project.top, base, version))
 

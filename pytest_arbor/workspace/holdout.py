@@ -1,0 +1,117 @@
+"""Keeps the hold-out from whoever writes patches: out of their workspace, and out of their brief."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+import pytest
+
+from ..errors import UsageError
+from ..worker.kinds import HOLDOUT_FOLDERS, HOLDOUT_MARKER
+from .holdout_probe import PLACES_VARIABLE
+from .layout import is_test_module
+from .marked_tests import without_marked
+
+_FILE_START = re.compile(
+    r"^(?:diff --git .*\n(?:(?!--- |diff --git ).*\n)*)?--- .*\n\+\+\+ |^diff --git ", re.M
+)
+_PATH_IN_HEADER = re.compile(r'^(?:diff --git|---|\+\+\+|rename \w+|copy \w+) (.*?)"?(?:\t.*)?\r?$', re.M)
+
+
+def cut_holdout(top: Path, root: Path, environment: dict[str, str], timeout: float) -> None:
+    """Remove the hold-out from the copy of a repository at `top`, whose project is at `root`."""
+    for folder in (root / name for name in HOLDOUT_FOLDERS):
+        # A link inside the copy takes its target along. One that leads out of it is only unlinked.
+        if folder.is_dir() and folder.resolve().is_relative_to(top.resolve()):
+            shutil.rmtree(folder.resolve())
+        if folder.is_symlink() and folder.parent.resolve().is_relative_to(top.resolve()):
+            folder.unlink()
+    marker = HOLDOUT_MARKER.encode()
+    sources = {
+        path: source
+        for path in top.resolve().rglob("*.py")
+        if path.is_file() and not path.is_symlink()
+        if marker in (source := path.read_bytes()) or "test" in str(path.relative_to(top.resolve()))
+    }
+    for path in [path for path, source in sources.items() if marker in source]:
+        _cut(path, (), sources)
+    # A conftest or an alias in another module may mark more, which only pytest can tell.
+    if any(marker in source for source in sources.values()):
+        for name, lines in _ask_pytest(root, environment, timeout).items():
+            if (path := Path(name).resolve()).is_relative_to(top.resolve()):
+                _cut(path, lines, sources)
+
+
+def _cut(path: Path, lines: Collection[int], sources: dict[Path, bytes]) -> None:
+    def is_shared(name: str) -> bool:
+        words = (name.encode(), b"" if path.name == "conftest.py" else path.stem.encode())
+        return any(
+            all(word in source for word in words) for other, source in sources.items() if other != path
+        )
+
+    try:
+        rest = without_marked(path.read_bytes(), lines, is_shared) if path.suffix == ".py" else None
+    except (SyntaxError, ValueError):
+        rest = None
+    if rest is None:
+        path.unlink()
+        sources.pop(path, None)
+    else:
+        path.write_bytes(rest)
+        sources[path] = rest
+
+
+def _ask_pytest(root: Path, environment: dict[str, str], timeout: float) -> dict[str, list[int]]:
+    with tempfile.TemporaryDirectory(prefix="pytest-arbor-") as folder:
+        places = Path(folder, "places.json")
+        plugin = f"{__package__}.holdout_probe"
+        # Bytecode or pytest's cache would keep what is about to be cut.
+        quiet = {PLACES_VARIABLE: str(places), "PYTHONDONTWRITEBYTECODE": "1"}
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "--collect-only",
+            "-p",
+            plugin,
+            "-o",
+            f"cache_dir={folder}",
+        ]
+        try:
+            code = subprocess.run(
+                command,
+                cwd=root,
+                env={**environment, **quiet},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=timeout,
+                check=False,
+            ).returncode
+        except subprocess.TimeoutExpired:
+            code = pytest.ExitCode.INTERRUPTED
+        if code not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) or not places.exists():
+            raise UsageError(
+                "`pytest --collect-only` fails on the parent's code, so its hold-out tests cannot be told "
+                "from the others and no workspace was made."
+            )
+        found: dict[str, list[int]] = json.loads(places.read_bytes())
+        return found
+
+
+def without_tests(patch: str) -> tuple[str, int]:
+    """A patch without its changes to test files, which may show the hold-out, and the number of those."""
+    starts = [match.start() for match in _FILE_START.finditer(patch)] or [0]
+    parts = [patch[start:end] for start, end in zip(starts, [*starts[1:], len(patch)], strict=True)]
+    kept = [part for part in parts if not _may_show_holdout(part)]
+    return "".join(kept), len(parts) - len(kept)
+
+
+def _may_show_holdout(part: str) -> bool:
+    paths = _PATH_IN_HEADER.findall(part.partition("\n@@")[0])
+    return HOLDOUT_MARKER in part or any(is_test_module(path) or HOLDOUT_FOLDERS[0] in path for path in paths)

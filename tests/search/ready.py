@@ -1,0 +1,14 @@
+"""Trees whose numbers are written by hand, for tests that are not about measuring."""
+
+import json
+
+from pytest_arbor.result import THROUGHPUT
+
+
+def with_numbers(repo, best=None, **speeds):
+    """Mark the root, and each node named, as evaluated at that throughput."""
+    tree = repo.tree
+    for node_id, speed in {"root": 100, **speeds}.items():
+        tree["nodes"][node_id].update(status="evaluated", metrics={THROUGHPUT: speed})
+    tree.update(baseline={THROUGHPUT: 100}, best_candidate=best)
+    return repo.write({"arbor_tree.json": json.dumps(tree)})
