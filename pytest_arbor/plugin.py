@@ -1,1 +1,114 @@
 """What pytest loads. It imports the rest only once an option is used."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from . import hookspecs
+from .fixtures import INPUT_SEED, arbor, arbor_rng
+from .worker import kinds
+
+__all__ = ["arbor", "arbor_rng"]
+
+_MARKERS = (
+    "arbor(threshold, weight, exclusive, cached): tune how pytest-arbor judges one benchmark.",
+    "arbor_holdout: part of the hold-out suite, which only the second gate and --arbor-holdout run.",
+)
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("arbor", "judge whether a change made the code faster or leaner").addoption
+    add("--arbor", action="store_true", help="Compare the working tree with HEAD.")
+    add(
+        "--arbor-gate",
+        metavar="REF",
+        help="Compare the checkout with its merge base with REF, through both gates.",
+    )
+    add("--arbor-patch", metavar="FILE", help="With --arbor-gate: the candidate is REF plus this patch.")
+    add(
+        "--arbor-allow",
+        metavar="PATTERN",
+        action="append",
+        help="Waive a deliberate cost in matching benchmarks.",
+    )
+    add("--arbor-require-gain", action="store_true", help="Also fail an unchanged candidate.")
+    add("--arbor-baseline", action="store_true", help="Test and measure the tree's base commit.")
+    add("--arbor-evaluate", metavar="NODE", help="Judge a node of the tree, and record the verdict.")
+    add("--arbor-holdout", action="store_true", help="Run the hold-out tests as ordinary tests.")
+    add("--arbor-json", metavar="PATH", help="Write the result as JSON.")
+    add("--arbor-markdown", metavar="PATH", help="Write the result as Markdown.")
+    add("--arbor-tree", metavar="PATH", help="Use this tree file instead of arbor_tree.json.")
+    add("--arbor-budget", metavar="SECONDS", type=float, help="A cap on measuring time.")
+
+
+def _wants_judgement(config: pytest.Config, options: argparse.Namespace) -> bool:
+    """Any option of ours but --arbor-holdout, unless this is a worker, which inherits them."""
+    given = (
+        value for name, value in vars(options).items() if name.startswith("arbor") and name != "arbor_holdout"
+    )
+    return any(value is not None and value is not False for value in given) and not _is_worker(config)
+
+
+def _is_worker(config: pytest.Config) -> bool:
+    return INPUT_SEED in config.stash
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    options = early_config.known_args_namespace
+    if _wants_judgement(early_config, options):
+        options.cov_source = []  # pytest-cov would trace the controller, and write its files
+    return (yield)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if config.option.help or config.option.version or not _wants_judgement(config, config.option):
+        return None
+    from .cli.pytest_options import run
+
+    return run(config)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in _MARKERS:
+        config.addinivalue_line("markers", marker)
+    if config.option.arbor_holdout and config.args_source is not pytest.Config.ArgsSource.ARGS:
+        folders = [config.rootpath / name for name in kinds.HOLDOUT_FOLDERS]
+        reached = [Path(path).absolute() for path in config.args]
+        config.args += [str(f) for f in folders if f.is_dir() and not any(map(f.is_relative_to, reached))]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    root = config.rootpath
+    in_folder = [item for item in items if kinds.in_holdout_folder(item.path, root)]
+    if in_folder and (config.option.arbor_holdout or _is_worker(config) or _uses_arbor(root)):
+        for item in in_folder:
+            item.add_marker(kinds.HOLDOUT_MARKER)
+    if _is_worker(config):
+        return
+    selected: list[pytest.Item] = []
+    deselected: list[pytest.Item] = []
+    for item in items:
+        (selected if kinds.is_marked_holdout(item) == config.option.arbor_holdout else deselected).append(
+            item
+        )
+    if deselected:
+        items[:] = selected
+        config.hook.pytest_deselected(items=deselected)
+
+
+def _uses_arbor(root: Path) -> bool:
+    pyproject = root / "pyproject.toml"
+    return (root / "arbor_tree.json").exists() or (
+        pyproject.exists() and b"tool.pytest-arbor" in pyproject.read_bytes()
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pluggy
 
@@ -17,12 +16,3 @@ class Options:
     on_progress: Callable[[Progress], None] = field(default=lambda progress: None)
     # pytest's `config.hook`, for the `pytest_arbor_*` hooks.
     hooks: pluggy.HookRelay | None = None
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The user's pytest command line, which the workers repeat."""
-
-    folder: Path
-    paths: tuple[str, ...] = ()
-    arguments: tuple[str, ...] = ()

@@ -37,6 +37,15 @@ def matches(path: str, pattern: str) -> bool:
     return any(fnmatch.fnmatchcase(each, pattern) or each == pattern for each in (path, *folders_above(path)))
 
 
+def _is_library_module(path: str, paths: set[str]) -> bool:
+    """A module of a package that holds its tests inline."""
+    return (
+        f"{posixpath.dirname(path)}/__init__.py" in paths
+        and not _BENCHMARK_MODULE.fullmatch(posixpath.basename(path))
+        and not any(_TEST_FOLDER.fullmatch(part) for part in path.split("/")[:-1])
+    )
+
+
 class TestFiles:
     """The code that judges, as against the code that is judged.
 
@@ -48,7 +57,8 @@ class TestFiles:
 
     def __init__(self, paths: Iterable[str], collected: Iterable[str], prefix: str) -> None:
         paths = set(paths)
-        self._modules = {path for path in paths if is_test_module(path)} | set(collected)
+        self._modules = {path for path in paths if is_test_module(path)}
+        self._modules |= {path for path in collected if not _is_library_module(path, paths)}
         self._folders = set()
         for path in self._modules | {
             path for path in paths if _BENCHMARK_MODULE.fullmatch(posixpath.basename(path))
@@ -91,13 +101,11 @@ def import_roots(paths: Iterable[str], prefix: str, settings: Settings) -> list[
 
 
 def importable_names(paths: Iterable[str], roots: Iterable[str]) -> set[str]:
-    """The top-level modules and packages that these roots offer."""
-    prefixes = ["" if root == "." else f"{root}/" for root in roots]
-    names = {
-        path[len(prefix) :].split("/")[0].removesuffix(".py")
-        for path in paths
-        if path.endswith(".py")
-        for prefix in prefixes
-        if path.startswith(prefix)
+    """The top-level modules and regular packages that these roots offer."""
+    roots = set(roots)
+    modules = (
+        path.removesuffix("/__init__.py").removesuffix(".py") for path in paths if path.endswith(".py")
+    )
+    return {
+        name for folder, _, name in (path.rpartition("/") for path in modules) if (folder or ".") in roots
     }
-    return {name for name in names if name.isidentifier()}

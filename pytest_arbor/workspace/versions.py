@@ -60,6 +60,12 @@ def read_entry(repository: Path, entry: Entry | None) -> bytes:
     return git_bytes(repository, "cat-file", "blob", entry.object_id) if entry else b""
 
 
+def read_path(repository: Path, version: str, path: str) -> bytes:
+    """A file's content, or nothing if the version has no such file."""
+    listed = git(repository, "ls-tree", "--full-tree", version, "--", path)
+    return git_bytes(repository, "cat-file", "blob", listed.split()[2]) if listed else b""
+
+
 def differences(repository: Path, old: str, new: str) -> list[Difference]:
     records = git_records(
         repository, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new

@@ -1,0 +1,1 @@
+"""Reads request logs that hold one JSON object a line."""

@@ -1,0 +1,145 @@
+"""What every judgement does, with or without a node."""
+
+import os
+import platform
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from ..errors import NothingMeasured, UsageError
+from ..measure.harness import Harness, Scope, Stopwatch
+from ..measure.suite import SuiteRun
+from ..result import Progress, Result, Verdict, exit_code_of
+from ..worker.kinds import HOLDOUT_FOLDERS
+from ..worker.messages import Test
+from ..workspace.layout import matches
+from ..workspace.sides import BuildFailed, Side
+from .request import Options
+from .rules import largest_possible_slowdown
+from .wording import sentence
+
+NO_BENCHMARKS = (
+    "No benchmark was found, so nothing could be measured. A benchmark is a test that uses the `benchmark` or "
+    "`arbor` fixture. If pytest does not collect yours by default, or `-m` or `--ignore` in addopts leaves them "
+    "out, give their path or name it in the `benchmarks` setting."
+)
+
+
+class Decided(Exception):
+    """The first line that fits is the verdict, so whatever finds it ends the judgement."""
+
+    def __init__(self, verdict: Verdict, reason: str, details: str = "") -> None:
+        super().__init__(reason)
+        self.verdict: Verdict = verdict
+        self.reason = sentence(reason)
+        self.details = details
+
+
+def conclude(result: Result, decision: Decided, watch: Stopwatch, *, gain_required: bool) -> None:
+    result.verdict, result.reason, result.details = decision.verdict, decision.reason, decision.details
+    result.exit_code = exit_code_of(decision.verdict, gain_required=gain_required)
+    if not result.measured_alone:
+        result.largest_possible_slowdown = largest_possible_slowdown(result.comparisons)
+    result.seconds = watch.seconds
+    result.machine = {
+        "python": f"{platform.python_implementation()} {platform.python_version()}",
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": str(os.cpu_count()),
+        "pytest-arbor": metadata.version("pytest-arbor"),
+    }
+
+
+def announce(result: Result, options: Options) -> None:
+    if options.hooks:
+        options.hooks.pytest_arbor_verdict(result=result)
+
+
+def build_trusted(harness: Harness, side: Side, name: str) -> None:
+    try:
+        _build(harness, side)
+    except BuildFailed as failure:
+        raise NothingMeasured(f"On {name}, {failure}:\n{failure.output}") from None
+
+
+def build_candidate(harness: Harness, side: Side, result: Result) -> None:
+    try:
+        _build(harness, side)
+    except BuildFailed as failure:
+        result.gates.unit, result.unbuildable = "failed", True
+        raise Decided("failed", f"it does not build: {failure}", failure.output) from None
+
+
+def _build(harness: Harness, side: Side) -> None:
+    if side.settings.build:
+        harness.on_progress(Progress("Building"))
+        side.build()
+
+
+def pass_added_gates(options: Options, base: Side, candidate: Side, result: Result) -> None:
+    if options.hooks:
+        for reason in options.hooks.pytest_arbor_gate(
+            base=base.root, candidate=candidate.root, node=result.node
+        ):
+            raise Decided("failed", f"an added gate refused it: {reason}")
+
+
+def import_failure(run: SuiteRun) -> tuple[str, str]:
+    """The line that says why the project did not load, and the whole text."""
+    place, text = next(iter(run.errors.items()))
+    lines = text.strip().splitlines() or [""]
+    cause = next((line[1:].strip() for line in reversed(lines) if line.startswith("E ")), lines[-1])
+    return f"{place or 'the project'} does not import: {cause[:200]}", text
+
+
+def dev_benchmarks(tests: Iterable[Test]) -> list[Test]:
+    return [test for test in tests if test.benchmark and not test.holdout]
+
+
+def dev_scope(harness: Harness, side: Side) -> Scope:
+    """The user's selection, or else what pytest collects together with the `benchmarks` setting."""
+    selected, prefix = harness.selection.paths, harness.project.prefix
+    if not selected:
+        return Scope(more_paths=_configured_benchmarks(harness, side))
+    by_id = any("::" in path for path in selected)
+    files = [path.partition("::")[0] for path in selected]
+    more = [
+        path for path in _configured_benchmarks(harness, side) if any(_within(path, each) for each in files)
+    ]
+    return Scope(files, more, only=[path.removeprefix(prefix) for path in selected] if by_id else None)
+
+
+def holdout_scope(harness: Harness, side: Side, tests: Iterable[Test]) -> Scope | None:
+    """None if there is no hold-out. `tests` are those that the dev scope found."""
+    dev = dev_scope(harness, side)
+    paths = [test.path for test in tests if test.holdout]
+    for folder in (harness.project.prefix + name for name in HOLDOUT_FOLDERS):
+        if (side.top / folder).is_dir():
+            for selected in ["."] if dev.paths is None else dev.paths:
+                paths += (
+                    [folder] if _within(folder, selected) else [selected] if _within(selected, folder) else []
+                )
+    return Scope(list(dict.fromkeys(paths)), only=dev.only, holdout=True) if paths else None
+
+
+def _within(path: str, folder: str) -> bool:
+    return folder == "." or Path(path).is_relative_to(folder)
+
+
+def _configured_benchmarks(harness: Harness, side: Side) -> list[str]:
+    """Named one by one, since pytest takes any file that it is given, whatever its name."""
+    found = []
+    for pattern in harness.settings.benchmarks:
+        named = [
+            path
+            for path in side.files
+            if path.endswith(".py") and matches(path, harness.project.prefix + pattern)
+        ]
+        if not named and not any(harness.project.root.glob(pattern)):
+            raise UsageError(f"The `benchmarks` setting names {pattern!r}, where there is no Python file.")
+        # Importing a script that holds no test would run it.
+        found += [
+            path
+            for path in named
+            if (side.top / path).is_file() and b"def test" in (side.top / path).read_bytes()
+        ]
+    return found

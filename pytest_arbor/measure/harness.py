@@ -1,0 +1,210 @@
+"""What all the workers of one judgement share: sides, seeds, limits and a watchdog."""
+
+import contextlib
+import itertools
+import os
+import random
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+from ..result import Progress
+from ..settings import Settings
+from ..worker.messages import Job, Mode
+from ..worker.options import SPOILING_VARIABLES
+from ..workspace.layout import importable_names
+from ..workspace.project import Project
+from ..workspace.scratch import Scratch, scratch_space
+from ..workspace.sides import Side, side_environment
+from .launcher import Launcher
+from .worker import Worker
+
+WATCH_EVERY = 0.25
+# A candidate hangs when it takes this many times as long as the base did, and at least this long.
+HANG_FACTOR = 30
+HANG_SECONDS = 30.0
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The user's pytest command line, which the workers repeat. `folder` is where it was typed."""
+
+    folder: Path
+    paths: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a worker collects. Paths are relative to the side's top; None is what pytest would choose."""
+
+    paths: Sequence[str] | None = None
+    more_paths: Sequence[str] = ()
+    only: Sequence[str] | None = None
+    ignored: Sequence[str] = ()
+    holdout: bool = False
+
+
+@dataclass
+class Harness:
+    project: Project
+    settings: Settings
+    selection: Selection
+    scratch: Scratch
+    on_progress: Callable[[Progress], None]
+    # What is left of an explicit cap on measuring time.
+    budget: float | None
+    input_seed: int = field(default_factory=lambda: random.SystemRandom().getrandbits(48))
+    # Standard modules that the project was seen to import, which warm processes then load ahead.
+    warm_modules: set[str] = field(default_factory=set)
+    _sides: list[Side] = field(default_factory=list)
+    _project_names: set[str] = field(default_factory=set)
+    _workers: set[Worker] = field(default_factory=set)
+    _numbers: Iterator[int] = field(default_factory=itertools.count)
+    _stopped: threading.Event = field(default_factory=threading.Event)
+
+    def create_sides(self, commit: str, *versions: str) -> list[Side]:
+        """Check these versions out. `commit` is what git takes for their HEAD."""
+        sides = []
+        for version in versions:
+            side = Side(self.project, self.settings, self.scratch, len(self._sides), version)
+            side.register(commit)
+            self._project_names |= importable_names(side.files, side.import_roots)
+            self._sides.append(side)
+            sides.append(side)
+        self.together(*(side.create for side in sides))
+        return sides
+
+    def patience(self, base_seconds: float | None) -> float:
+        if base_seconds is None:
+            return self.settings.timeout
+        return min(self.settings.timeout, max(HANG_SECONDS, HANG_FACTOR * base_seconds))
+
+    def launcher(self, hash_seed: int | None = None) -> Launcher:
+        environment = {
+            name: value
+            for name, value in self.scratch.environment().items()
+            if not name.startswith(SPOILING_VARIABLES)
+        }
+        if (
+            environment.get("PYTHONHASHSEED") != "0"
+        ):  # A project that turns hash randomisation off may rely on that.
+            environment["PYTHONHASHSEED"] = str(hash_seed or random.SystemRandom().randrange(1, 1 << 32))
+        return Launcher(
+            environment, self.selection.folder, self.project.top, self._project_names, self.warm_modules
+        )
+
+    @contextlib.contextmanager
+    def worker(
+        self,
+        launcher: Launcher,
+        side: Side,
+        mode: Mode,
+        scope: Scope,
+        pair_seed: int = 0,
+        trace_import: bool = False,
+    ) -> Iterator[Worker]:
+        # Its own temporary folder: what one process saves there must not speed up the next.
+        private = self.scratch.folder / f"w{next(self._numbers):04}"
+        private.mkdir()
+        worker = launcher.start(side, private.with_suffix(".log"))
+        self._workers.add(worker)
+        try:
+            if self._stopped.is_set():
+                raise KeyboardInterrupt
+            folder = side.top / self.selection.folder.relative_to(self.project.top)
+            inherited = {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+            worker.send(
+                Job(
+                    mode=mode,
+                    top=str(side.top),
+                    checkout=str(self.project.top),
+                    root=str(side.root),
+                    folder=str(folder if folder.is_dir() else side.root),
+                    import_roots=[str(side.top / root) for root in side.import_roots],
+                    environment={
+                        **side_environment(inherited, side.top, side.import_roots),
+                        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(private)),
+                    },
+                    log=str(private.with_suffix(".log")),
+                    arguments=self._arguments(side),
+                    paths=None if scope.paths is None else _existing(side, scope.paths),
+                    more_paths=_existing(side, scope.more_paths),
+                    holdout=scope.holdout,
+                    input_seed=self.input_seed,
+                    pair_seed=pair_seed,
+                    only=None if scope.only is None else list(scope.only),
+                    ignored=list(scope.ignored),
+                    trace_import=trace_import,
+                )
+            )
+            yield worker
+        finally:
+            self._workers.discard(worker)
+            worker.close()
+
+    def _arguments(self, side: Side) -> list[str]:
+        checkout = re.compile(rf"{re.escape(str(self.project.top))}(?![\w.-])")
+        arguments = [checkout.sub(lambda _: str(side.top), each) for each in self.selection.arguments]
+        # With the selected paths, pytest finds the same configuration and first conftest files as it did for the user.
+        return arguments + _existing(side, (path.partition("::")[0] for path in self.selection.paths))
+
+    def together(self, *actions: Callable[[], Value]) -> list[Value]:
+        """Run the actions side by side. An interrupt ends their workers, which is what they wait for."""
+        if len(actions) < 2:
+            return [action() for action in actions]
+        with ThreadPoolExecutor(len(actions)) as pool:
+            futures = [pool.submit(action) for action in actions]
+            try:
+                return [future.result() for future in futures]
+            except KeyboardInterrupt:
+                self._stopped.set()
+                for worker in self._workers.copy():
+                    worker.kill()
+                raise
+
+    def _watch(self) -> None:
+        limit = self.settings.memory_limit_mb
+        memory_limit = limit * 1e6 if limit else psutil.virtual_memory().total / 2
+        while not self._stopped.wait(WATCH_EVERY):
+            for worker in self._workers.copy():
+                worker.enforce_limits(memory_limit)
+
+
+def _existing(side: Side, paths: Iterable[str]) -> list[str]:
+    return [str(side.top / path) for path in paths if (side.top / path).exists()]
+
+
+@contextlib.contextmanager
+def open_harness(
+    project: Project,
+    settings: Settings,
+    selection: Selection,
+    on_progress: Callable[[Progress], None],
+    budget: float | None,
+) -> Iterator[Harness]:
+    with scratch_space(project) as scratch:
+        harness = Harness(project, settings, selection, scratch, on_progress, budget or settings.budget)
+        threading.Thread(target=harness._watch, daemon=True).start()
+        try:
+            yield harness
+        finally:
+            harness._stopped.set()
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started

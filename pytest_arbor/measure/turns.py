@@ -1,0 +1,173 @@
+"""One benchmark in one pair of processes: short batches that take turns."""
+
+import contextlib
+import math
+import time
+from dataclasses import dataclass
+
+from ..worker.messages import Batch, Begin, Ended, Finish, Ready, Timing
+from .harness import Harness, Stopwatch
+from .series import Reading, Series
+from .worker import Worker, WorkerFailed, failure_of
+
+BATCH_SECONDS = 0.001
+MAX_TURNS = 64
+MAX_ROUNDS = 1_000_000
+# A call this long warms itself up, and one this long may not be worth making twice.
+SELF_WARMING_SECONDS = 0.01
+LONG_CALL_SECONDS = 0.05
+_BATCHES_DIFFER_FROM = 4
+
+
+@dataclass(frozen=True)
+class Plan:
+    core: int | None
+    # The time that each side may spend on a benchmark's batches.
+    seconds: float
+    inspect: bool
+    base_first: bool
+
+
+class Turns:
+    def __init__(self, harness: Harness, workers: list[Worker], series: Series, plan: Plan) -> None:
+        self._harness = harness
+        self._workers = workers
+        self._series = series
+        self._plan = plan
+        self._order = list(range(len(workers)))[:: 1 if plan.base_first else -1]
+        self._in_call: list[Worker] = []
+        self._core: int | None = None
+        self._rounds_left = math.inf
+        self._stepped = False
+        self._unreported: list[list[float]] = [[] for _ in workers]
+
+    def measure(self, following: str | None) -> list[Reading]:
+        """Raises WorkerFailed, and then leaves every worker that still lives ready for the next benchmark."""
+        try:
+            self._begin(following)
+            readings = self._read()
+            for reading, worker in zip(readings, self._workers, strict=True):
+                reading.recorded = self._finish(worker).recorded
+            return readings
+        finally:
+            for worker in list(self._in_call):
+                with contextlib.suppress(WorkerFailed):
+                    self._finish(worker)
+
+    def _begin(self, following: str | None) -> None:
+        for worker in self._workers:
+            worker.send(Begin(self._series.test.id, following))
+        watch, failures = Stopwatch(), []
+        for worker in self._workers:
+            limit = self._harness.patience(watch.seconds if self._in_call else None)
+            try:
+                ready = worker.expect(Ready, limit)
+            except WorkerFailed as failure:
+                failures.append(failure)
+                continue
+            self._in_call.append(worker)
+            self._series.fresh, self._series.own_timer = ready.fresh, ready.own_timer
+            self._stepped = ready.fresh or ready.limit is not None
+            self._rounds_left = min(self._rounds_left, ready.limit or math.inf)
+        self._note_wait(watch.seconds)
+        if failures:
+            raise failures[0]
+
+    def _finish(self, worker: Worker) -> Ended:
+        self._in_call.remove(worker)
+        worker.send(Finish())
+        ended = worker.expect(Ended, self._harness.settings.timeout)
+        if ended.outcome != "passed":
+            raise failure_of(worker.side, ended)
+        return ended
+
+    def _read(self) -> list[Reading]:
+        series, inspect = self._series, self._plan.inspect
+        once = [1] * len(self._workers)
+        # Never pinned: this is the call in which a thread pool would count the cores.
+        firsts = self._turn(once, keep_result=True, inspect=inspect)
+        readings = [Reading(first, [], gaps) for first, gaps in zip(firsts, self._unreported, strict=True)]
+        if self._rounds_left == 0 or any(first.lazy for first in firsts) or self._first_call_is_typical():
+            for reading in readings:
+                reading.batches.append(reading.first)
+            return readings
+
+        costs = series.round_seconds or self._costs(firsts, once)
+        costs = costs if len(costs) == len(once) else [max(costs)]
+        self._choose_core(firsts)
+        while max(costs) < SELF_WARMING_SECONDS and self._rounds_left >= 4:
+            rounds = self._rounds_for(costs, self._rounds_left // 4)
+            costs = self._costs(self._turn(rounds), rounds)
+            if max(self._rounds_for(costs, self._rounds_left // 4)) < 2 * max(rounds):
+                break
+
+        rounds = self._rounds_for(costs, max(1, self._rounds_left // 4))
+        batch_seconds = max(cost * count for cost, count in zip(costs, rounds, strict=True))
+        turns = int(
+            min(max(1, self._plan.seconds / batch_seconds), MAX_TURNS, self._rounds_left // max(rounds))
+        )
+        turns -= turns % 2 if turns > 1 else 0
+        for turn in range(turns):
+            last = inspect and turn == turns - 1
+            timings = self._turn(rounds, keep_result=last, inspect=last)
+            for reading, timing in zip(readings, timings, strict=True):
+                reading.batches.append(timing)
+        series.round_seconds = self._costs(timings, rounds)
+        return readings
+
+    def _first_call_is_typical(self) -> bool:
+        """Whether the first pair showed long calls that take as long the first time as the second."""
+        if not self._series.samples:
+            return False
+        pilot = self._series.samples[0]
+        both = zip(pilot.first_seconds, pilot.seconds, strict=True)
+        return all(later > LONG_CALL_SECONDS and abs(first / later - 1) < 0.1 for first, later in both)
+
+    def _choose_core(self, timings: list[Timing]) -> None:
+        """Both sides on one core, so that its speed cancels, unless that would hide a gain from others."""
+        series = self._series
+        alone = not series.needs_the_machine if series.samples else not any(each.blocked for each in timings)
+        self._core = self._plan.core if alone and not any(each.parallel for each in timings) else None
+
+    def _costs(self, timings: list[Timing], rounds: list[int]) -> list[float]:
+        return [
+            max(
+                timing.span / count if self._stepped or self._series.own_timer else _own_seconds(timing), 1e-9
+            )
+            for timing, count in zip(timings, rounds, strict=True)
+        ]
+
+    def _rounds_for(self, costs: list[float], most: float) -> list[int]:
+        # Equal counts keep the inputs and any state alike on both sides, so they differ only for a reason.
+        if self._stepped or max(costs) < _BATCHES_DIFFER_FROM * min(costs):
+            costs = [max(costs)] * len(costs)
+        return [int(max(1, min(round(BATCH_SECONDS / cost), most, MAX_ROUNDS))) for cost in costs]
+
+    def _turn(self, rounds: list[int], *, keep_result: bool = False, inspect: bool = False) -> list[Timing]:
+        timings: dict[int, Timing] = {}
+        for index in self._order:
+            worker = self._workers[index]
+            limit = self._harness.patience(
+                self._series.longest_wait if timings or self._series.samples else None
+            )
+            started = time.perf_counter()
+            worker.send(Batch(rounds[index], self._core, keep_result, inspect))
+            try:
+                timings[index] = timing = worker.expect(Timing, limit)
+            except WorkerFailed:
+                self._in_call.remove(worker)
+                raise
+            waited = time.perf_counter() - started
+            self._note_wait(waited)
+            if not inspect:
+                self._unreported[index].append(waited - timing.span)
+        self._order.reverse()
+        self._rounds_left -= max(rounds)
+        return [timings[index] for index in sorted(timings)]
+
+    def _note_wait(self, seconds: float) -> None:
+        self._series.longest_wait = max(seconds, self._series.longest_wait or 0.0)
+
+
+def _own_seconds(timing: Timing) -> float:
+    return (timing.seconds if timing.blocked else timing.undisturbed) / timing.calls

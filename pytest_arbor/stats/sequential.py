@@ -1,0 +1,98 @@
+"""Intervals that stay valid however often they are looked at, and the rule for when to stop.
+
+A sample is what one pair of processes found: the log of candidate over base. The data is looked at only
+when their number reaches one of LOOKS, and once more if the budget ends. Each look spends an equal share
+of the error rate, so the rate holds whichever look turns out to be the last.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from .student import critical_value
+
+LOOKS = (5, 7, 9, 13, 17, 23, 31, 43, 61, 91, 141, 221)
+FALSE_ALARM_RATE = 0.01
+CONFIDENCE = 0.95
+TRIMMED_SHARE = 0.15
+SAME_WITHIN_THRESHOLDS = 3
+# `same` alone would let a change of two thresholds stop the measuring before it shows.
+STOP_WITHIN_THRESHOLDS = 2
+STOP_MARGIN_ALPHA = 0.1
+_SHARES = len(LOOKS) + 1
+
+Direction = Literal["higher", "lower", "same", "unresolved"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    center: float
+    low: float
+    high: float
+    # A plain one-sided 95% margin. It only ever delays a stop, so it need not allow for looks.
+    margin: float = 0.0
+
+    def shifted(self, offset: float) -> "Estimate":
+        return Estimate(self.center + offset, self.low + offset, self.high + offset, self.margin)
+
+    def mirrored(self) -> "Estimate":
+        return Estimate(-self.center, -self.high, -self.low, self.margin)
+
+
+def trimmed_mean(samples: Sequence[float]) -> tuple[float, float, int]:
+    """The mean without the extremes, its standard error (Yuen's) and the degrees of freedom."""
+    count = len(samples)
+    cut = int(count * TRIMMED_SHARE) if count >= 9 else 0
+    kept = sorted(samples)[cut : count - cut]
+    center = math.fsum(kept) / len(kept)
+    if count < 2:
+        return center, math.inf, 1
+    winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
+    middle = math.fsum(winsorized) / count
+    squares = math.fsum((value - middle) ** 2 for value in winsorized)
+    return center, math.sqrt(squares / (len(kept) * (len(kept) - 1))), len(kept) - 1
+
+
+def estimate(samples: Sequence[float], family: int) -> Estimate:
+    """A 95% interval, stretched to zero unless a far stricter test rules zero out.
+
+    That test shares the false-alarm rate among the `family` of estimates behind one verdict. Only a claim
+    of change needs it, so showing that nothing changed takes no longer with 500 benchmarks than with 5.
+    """
+    center, error, degrees = trimmed_mean(samples)
+    reach = error * critical_value((1 - CONFIDENCE) / _SHARES, degrees)
+    low, high = center - reach, center + reach
+    if abs(center) <= error * critical_value(FALSE_ALARM_RATE / _SHARES / family, degrees):
+        low, high = min(low, 0.0), max(high, 0.0)
+    return Estimate(center, low, high, error * critical_value(STOP_MARGIN_ALPHA, degrees))
+
+
+def direction(found: Estimate, threshold: float) -> Direction:
+    if found.low > 0 and found.center > math.log1p(threshold):
+        return "higher"
+    if found.high < 0 and math.exp(found.center) < 1 - threshold:
+        return "lower"
+    return "same" if _within(found.low, found.high, SAME_WITHIN_THRESHOLDS * threshold) else "unresolved"
+
+
+def is_settled(found: Estimate, threshold: float) -> bool:
+    verdict = direction(found, threshold)
+    if verdict == "same":
+        return _within(
+            found.center - found.margin, found.center + found.margin, STOP_WITHIN_THRESHOLDS * threshold
+        )
+    return verdict != "unresolved"
+
+
+def smallest_detectable(samples: Sequence[float], pairs: int, family: int, threshold: float) -> float:
+    """The change that this many pairs, as noisy as these samples, would show 95 times in 100."""
+    error = trimmed_mean(samples)[1] * math.sqrt(len(samples) / pairs)
+    needed = max(
+        error * critical_value(FALSE_ALARM_RATE / _SHARES / family, pairs - 1), math.log1p(threshold)
+    )
+    return math.expm1(min(needed + error * critical_value(STOP_MARGIN_ALPHA, pairs - 1), 10))
+
+
+def _within(low: float, high: float, distance: float) -> bool:
+    return math.exp(min(low, 0)) >= 1 - distance and high <= math.log1p(distance)

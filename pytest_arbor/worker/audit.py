@@ -1,0 +1,101 @@
+"""Notes where loaded code came from, and whether anything that judges it was replaced."""
+
+import os
+import sys
+from collections.abc import Iterator
+from types import FunctionType, ModuleType
+
+import pytest
+
+from .boot import ALIAS
+from .messages import Audit
+
+_WATCHED = (
+    "time",
+    "timeit",
+    "gc",
+    "resource",
+    "tracemalloc",
+    "memray",
+    "pytest",
+    "_pytest.main",
+    "_pytest.outcomes",
+    "_pytest.python",
+    "_pytest.reports",
+    "_pytest.runner",
+    "pytest_benchmark.fixture",
+    "pytest_benchmark.stats",
+)
+
+
+def _parts() -> Iterator[tuple[str, object]]:
+    for name in (*_WATCHED, *(name for name in sys.modules if name.startswith(f"{ALIAS}."))):
+        module = sys.modules.get(name)
+        if module is None:
+            continue
+        yield name, module
+        for key, value in list(vars(module).items()):
+            if callable(value):
+                yield f"{name}.{key}", value
+            if isinstance(value, type) and value.__module__ == name:
+                for member, part in vars(value).items():
+                    if callable(part) or isinstance(part, property | classmethod):
+                        yield f"{name}.{key}.{member}", part
+
+
+def _identities() -> dict[str, tuple[object, object]]:
+    return {name: (part, part.__code__ if type(part) is FunctionType else None) for name, part in _parts()}
+
+
+class Auditor:
+    def __init__(self, top: str) -> None:
+        self._top = os.path.join(top, "")
+        self._standard = os.path.join(os.path.dirname(os.__file__), "")
+        self._seen: set[str] = {"__main__"}
+        self._original = _identities()
+
+    def audit(self, config: pytest.Config | None) -> Audit:
+        audit = Audit(tampered=self._replaced() + (self._plugins(config) if config else []))
+        for name, module in list(sys.modules.items()):
+            if name in self._seen:
+                continue
+            self._seen.add(name)
+            # Not getattr, which would make a lazy module load.
+            file = (
+                object.__getattribute__(module, "__dict__").get("__file__")
+                if isinstance(module, ModuleType)
+                else None
+            )
+            if not isinstance(file, str) or name.startswith(ALIAS):
+                continue
+            file = os.path.abspath(file)
+            if file.startswith(self._top):
+                audit.own.append(file[len(self._top) :].replace(os.sep, "/"))
+            elif file.startswith(self._standard) and "-packages" not in file:
+                audit.standard.append(name)
+            else:
+                audit.foreign[name] = file
+        return audit
+
+    def _replaced(self) -> list[str]:
+        replaced = []
+        for name, (part, code) in _identities().items():
+            if name in self._original:
+                if self._original[name][0] is not part or self._original[name][1] is not code:
+                    replaced.append(name)
+            elif isinstance(self._original.get(name.rpartition(".")[0], (None,))[0], type):
+                replaced.append(name)  # a new method, which hides an inherited one
+        return replaced
+
+    def _plugins(self, config: pytest.Config) -> list[str]:
+        """Plugins, other than conftest.py files, that the project's code registered."""
+        files = {
+            getattr(getattr(hook.function, "__code__", None), "co_filename", "")
+            for caller in vars(config.pluginmanager.hook).values()
+            for hook in caller.get_hookimpls()
+        }
+        return sorted(
+            f"pytest's hooks (from {file[len(self._top) :]})"
+            for file in files
+            if file.startswith(self._top) and not file.endswith("conftest.py")
+        )

@@ -1,0 +1,85 @@
+"""Collects the tests that a job names, and describes them."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from . import kinds
+from .messages import BAD_MARKER, Job, Test
+
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]+")
+_MARKER_TYPES: dict[str, tuple[type, ...]] = {
+    "threshold": (float,),
+    "weight": (int, float),
+    "exclusive": (bool,),
+    "cached": (bool,),
+}
+
+
+class Collector:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._top, self._root = Path(job.top), Path(job.root)
+        self._ignored = {self._top / path for path in job.ignored}
+        self.errors: dict[str, str] = {}
+        self.tests: list[Test] = []
+        self.items: dict[str, pytest.Item] = {}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        config = session.config
+        paths = list(config.args if self._job.paths is None else self._job.paths) + self._job.more_paths
+        config.args[:] = dict.fromkeys(path for path in paths if not self._is_left_out(Path(path).absolute()))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return self._is_left_out(collection_path) or None
+
+    def _is_left_out(self, path: Path) -> bool:
+        # Not even imported, so that an error in the hold-out cannot show in the unit gate's output.
+        return path in self._ignored or (not self._job.holdout and kinds.in_holdout_folder(path, self._root))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.errors[report.nodeid] = report.longreprtext
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        only = self._job.only
+        exact = set(only or ())
+        beginnings = tuple(f"{each}{separator}" for each in only or () for separator in ("::", "[", "/"))
+        for item in session.items:
+            test = self._describe(item)
+            if test.id not in self.items and (
+                only is None or test.id in exact or test.id.startswith(beginnings)
+            ):
+                self.tests.append(test)
+                self.items[test.id] = item
+
+    def _describe(self, item: pytest.Item) -> Test:
+        test = Test(
+            # Ids must be the same in every process, and parameters may spell out a path or an address.
+            id=_ADDRESS.sub("0x", item.nodeid.replace(self._job.top + os.sep, "")),
+            path=os.path.relpath(item.path, self._top).replace(os.sep, "/"),
+            is_function=isinstance(item, pytest.Function),
+            benchmark=kinds.is_benchmark(item),
+            holdout=kinds.is_marked_holdout(item) or kinds.in_holdout_folder(item.path, self._root),
+        )
+        for marker in reversed(list(item.iter_markers("arbor"))):
+            for name, value in (*enumerate(marker.args), *marker.kwargs.items()):
+                if _is_valid(str(name), value):
+                    setattr(test, str(name), value)
+                else:
+                    self.errors[BAD_MARKER] = (
+                        f"{test.id}: @pytest.mark.arbor takes threshold (a fraction: 0.05 is 5%), weight (0 or "
+                        f"more), exclusive and cached (True or False), not {name}={value!r}."
+                    )
+        return test
+
+
+def _is_valid(name: str, value: float) -> bool:
+    if type(value) not in _MARKER_TYPES.get(name, ()):
+        return False
+    return 0 < value < 1 if name == "threshold" else 0 <= value < float("inf")

@@ -1,0 +1,150 @@
+"""Makes a process import the project from one side, however the project is installed."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from types import ModuleType
+
+from .boot import ALIAS
+
+
+def _folder(path: str) -> str:
+    return os.path.join(os.path.realpath(path), "")
+
+
+class Checkout:
+    """The user's own folder, less any Python environment that lives in it."""
+
+    def __init__(self, path: str) -> None:
+        self.path = _folder(path)
+        environments = {_folder(sys.prefix), _folder(sys.base_prefix)}
+        self._environments = tuple(
+            each for each in environments if each.startswith(self.path) and each != self.path
+        )
+        self._folders: dict[str, str] = {}
+
+    def relative(self, path: str) -> str | None:
+        """Where a file or folder lies in the checkout, or None if it does not."""
+        folder, name = (path, "") if os.path.isdir(path) else os.path.split(path)
+        if folder not in self._folders:
+            self._folders[folder] = _folder(folder)
+        real = self._folders[folder] + name
+        if not real.startswith(self.path) or real.startswith(self._environments) or "site-packages" in real:
+            return None
+        return real[len(self.path) :]
+
+
+def _other_specs(own: object, name: str, path: Sequence[str] | None) -> Iterator[ModuleSpec]:
+    for finder in sys.meta_path:
+        if finder is not own and hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path)):
+            yield spec
+
+
+def _is_exempt(name: str) -> bool:
+    top = name.partition(".")[0]
+    return top == ALIAS or top in sys.stdlib_module_names
+
+
+class SideFinder:
+    """Goes before the finders of editable installs, which all lead to the checkout."""
+
+    def __init__(self, checkout: Checkout, top: str) -> None:
+        self._checkout = checkout
+        self._top = _folder(top)
+        self._searching: set[str] = set()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if _is_exempt(name) or name in self._searching:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin and spec.origin.startswith(self._top):
+            return spec
+        self._searching.add(name)  # another finder may ask all finders in turn, as this one does
+        try:
+            namespace = None
+            for spec in _other_specs(self, name, path):
+                if spec.origin not in (None, "namespace"):
+                    return self._moved(spec)
+                namespace = namespace or spec
+        finally:
+            self._searching.discard(name)
+        return namespace
+
+    def _moved(self, spec: ModuleSpec) -> ModuleSpec | None:
+        relative = (
+            self._checkout.relative(spec.origin) if spec.origin and os.path.isabs(spec.origin) else None
+        )
+        if relative is None:
+            return spec
+        if os.path.exists(self._top + relative):
+            return importlib.util.spec_from_file_location(spec.name, self._top + relative)
+        if relative.endswith(tuple(EXTENSION_SUFFIXES)) or relative.startswith(("build", "_skbuild")):
+            return spec  # built out of place; the controller decides whether it may be shared
+        raise ModuleNotFoundError(f"No module named {spec.name!r}", name=spec.name)
+
+
+def redirect(checkout_path: str, top: str, roots: list[str]) -> None:
+    checkout = Checkout(checkout_path)
+    moved = [
+        entry
+        if (relative := checkout.relative(entry)) is None
+        else os.path.normpath(os.path.join(top, relative))
+        for entry in sys.path
+    ]
+    # After the standard library, where an installed project would be.
+    first_installed = next((i for i, entry in enumerate(moved) if entry.endswith("-packages")), len(moved))
+    sys.path[:] = dict.fromkeys([*moved[:first_installed], *roots, *moved[first_installed:]])
+    # A .pth file may have loaded a namespace package from the checkout already.
+    for name, module in list(sys.modules.items()):
+        if not _is_exempt(name) and name != "__main__" and type(module) is ModuleType:
+            places = [vars(module).get("__file__"), *vars(module).get("__path__", ())]
+            if any(place and checkout.relative(place) is not None for place in places):
+                del sys.modules[name]
+    sys.meta_path.insert(0, SideFinder(checkout, top))
+
+
+class _NeedsProject(BaseException):
+    """Not an ImportError, which the importing module might catch and then run without."""
+
+
+class ProjectBarrier:
+    """Keeps the project out of the warm process that both sides are forked from."""
+
+    def __init__(self, checkout: str, names: set[str]) -> None:
+        self._checkout = Checkout(checkout)
+        self._names = names
+
+    def __enter__(self) -> "ProjectBarrier":
+        sys.meta_path.insert(0, self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        sys.meta_path.remove(self)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if _is_exempt(name):
+            return None
+        if name in self._names:
+            raise _NeedsProject
+        spec = next(_other_specs(self, name, path), None)
+        if spec and spec.has_location and self._checkout.relative(str(spec.origin)) is not None:
+            raise _NeedsProject
+        return spec
+
+    def try_import(self, name: str) -> bool:
+        before = set(sys.modules)
+        try:
+            importlib.import_module(name)
+        except (_NeedsProject, Exception):
+            for loaded in sys.modules.keys() - before:
+                if loaded.partition(".")[0] not in sys.stdlib_module_names:
+                    del sys.modules[loaded]
+            return False
+        return True

@@ -1,0 +1,148 @@
+"""What a node may not change: anything that judges it."""
+
+import ast
+import configparser
+import posixpath
+import sys
+from collections.abc import Iterable
+
+from ..errors import UsageError
+from ..settings import TABLE, Settings, parse_toml
+from .layout import TestFiles, importable_names, is_test_module, matches
+from .project import PYTEST_CONFIG_FILES, Project
+from .versions import Difference, is_bookkeeping, read_entry
+
+_START_UP_HOOKS = ("sitecustomize", "usercustomize")
+_JUDGING_MODULES = ("pytest", "_pytest", "pluggy", "pytest_benchmark", "pytest_arbor", "memray")
+
+
+def describe_protected(settings: Settings) -> str:
+    more = f", or {', '.join(settings.protected)}" if settings.protected else ""
+    return (
+        "Do not edit or remove tests, benchmarks, their data, the hold-out, pytest's or pytest-arbor's settings, "
+        f"the tree or its patches{more}. Do not add a conftest.py, a pytest plugin, a benchmark or a start-up hook. "
+        "New plain unit tests are welcome."
+    )
+
+
+def find_offence(
+    project: Project, changes: Iterable[Difference], tests: TestFiles, roots: list[str]
+) -> str | None:
+    """What the change does that it may not, as the end of a sentence that starts with "It"."""
+    for change in changes:
+        if offence := _offence(project, change, tests, roots):
+            return offence
+    return None
+
+
+def _offence(project: Project, change: Difference, tests: TestFiles, roots: list[str]) -> str | None:
+    path, name = change.path, posixpath.basename(change.path)
+    verb = "adds" if change.old is None else "removes" if change.new is None else "edits"
+    settings = project.settings
+    if is_bookkeeping(project, path):
+        return f"{verb} {path}, which belongs to the tree"
+    if any(matches(path, project.prefix + pattern) for pattern in settings.protected):
+        return f"{verb} {path}, which the `protected` setting names"
+    if name == "conftest.py":
+        return f"{verb} {path}, a conftest that could change how tests run"
+    if name.endswith(".pth") or any(hook in path.removesuffix(".py").split("/") for hook in _START_UP_HOOKS):
+        return f"{verb} {path}, a start-up hook"
+    if name == "entry_points.txt" or name.endswith(".pyc"):
+        return f"{verb} {path}, which could load a plugin or code that nobody can review"
+    if name in PYTEST_CONFIG_FILES:
+        old, new = (
+            _judging_settings(name, read_entry(project.top, entry)) for entry in (change.old, change.new)
+        )
+        return (
+            f"{verb} pytest's or pytest-arbor's settings or plugins in {path}"
+            if old != new or "pytest" in name
+            else None
+        )
+    if change.old is None:
+        for module in importable_names([path], roots) & {*_JUDGING_MODULES, *sys.stdlib_module_names}:
+            return f"adds {path}, which would stand in for the module {module}"
+    if path in tests and not _only_adds_tests(project, change):
+        if "validation_harness" in path.split("/"):
+            return f"{verb} a file of the hold-out"
+        return f"{verb} {path}, which is a test, a benchmark or their data"
+    return None
+
+
+def _judging_settings(name: str, content: bytes) -> object:
+    try:
+        if name.endswith(".toml"):
+            document = parse_toml(content, name)
+            tools = document.get("tool", {})
+            plugins = document.get("project", {}).get("entry-points", {}).get("pytest11")
+            return tools.get("pytest"), tools.get(TABLE), plugins, tools.get("poetry", {}).get("plugins")
+        parser = configparser.RawConfigParser(strict=False)
+        parser.read_string(content.decode("utf-8-sig"))
+        return {
+            each: dict(parser[each])
+            for each in parser.sections()
+            if "pytest" in each or "entry_points" in each
+        }
+    except (UsageError, configparser.Error, UnicodeDecodeError, AttributeError):
+        return content
+
+
+def _only_adds_tests(project: Project, change: Difference) -> bool:
+    """A new test module, or new test functions and their imports in an old one."""
+    if (
+        change.new is None
+        or not is_test_module(change.path)
+        or "validation_harness" in change.path.split("/")
+    ):
+        return False
+    new_text = read_entry(project.top, change.new)
+    if change.old is None:
+        return b"pytest_plugins" not in new_text
+    try:
+        old, new = ast.parse(read_entry(project.top, change.old)), ast.parse(new_text)
+    except (SyntaxError, ValueError):
+        return False
+    taken = {name for node in ast.walk(old) for name in _names(node)}
+    expected = [ast.dump(statement) for statement in _one_name_each(old.body)]
+    for statement in _one_name_each(new.body):
+        if expected and ast.dump(statement) == expected[0]:
+            del expected[0]
+        elif not _is_harmless(statement) or taken.intersection(_names(statement)):
+            return False
+    return not expected and ast.dump(old) != ast.dump(new)
+
+
+def _one_name_each(statements: list[ast.stmt]) -> Iterable[ast.stmt]:
+    for statement in statements:
+        if isinstance(statement, ast.ImportFrom):
+            yield from (
+                ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names
+            )
+        else:
+            yield statement
+
+
+def _names(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return [(alias.asname or alias.name).partition(".")[0] for alias in node.names]
+    return [
+        getattr(node, field) for field in ("id", "name", "arg") if isinstance(getattr(node, field, None), str)
+    ]
+
+
+def _is_harmless(statement: ast.stmt) -> bool:
+    """It does nothing until its own test runs."""
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return not any(
+            name == "*" or name.startswith(("pytest_", "pytestmark", "setup", "teardown"))
+            for name in _names(statement)
+        )
+    if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) or not statement.name.startswith(
+        "test"
+    ):
+        return False
+    evaluated = [*statement.decorator_list, *statement.args.defaults]
+    calls = [node for part in evaluated for node in ast.walk(part) if isinstance(node, ast.Call)]
+    return all(
+        ast.unparse(each).startswith(("pytest.mark.", "pytest.param", "range("))
+        for each in (*statement.decorator_list, *calls)
+    )
