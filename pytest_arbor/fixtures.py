@@ -60,9 +60,7 @@ class Arbor:
         from .worker.target import Target
 
         completer = self._completer
-        return Target(
-            completer.keeping(function), discarding=completer.discarding(function), original=function
-        )
+        return Target(completer.keeping(function), discarding=completer.discarding(function), original=function)
 
 
 def recorded_by(item: pytest.Item) -> dict[str, tuple[float, bool]]:

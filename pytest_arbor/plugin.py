@@ -51,9 +51,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def _wants_judgement(config: pytest.Config, options: argparse.Namespace) -> bool:
     """Any option of ours but --arbor-holdout, unless this is a worker, which inherits them."""
-    given = (
-        value for name, value in vars(options).items() if name.startswith("arbor") and name != "arbor_holdout"
-    )
+    given = (value for name, value in vars(options).items() if name.startswith("arbor") and name != "arbor_holdout")
     return any(value is not None and value is not False for value in given) and not _is_worker(config)
 
 
@@ -99,9 +97,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     selected: list[pytest.Item] = []
     deselected: list[pytest.Item] = []
     for item in items:
-        (selected if kinds.is_marked_holdout(item) == config.option.arbor_holdout else deselected).append(
-            item
-        )
+        (selected if kinds.is_marked_holdout(item) == config.option.arbor_holdout else deselected).append(item)
     if deselected:
         items[:] = selected
         config.hook.pytest_deselected(items=deselected)

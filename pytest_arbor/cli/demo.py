@@ -71,25 +71,17 @@ def run_demo(folder: Path | None) -> int:
     steps = [(ROOT, "The baseline: a reader of JSON logs that holds every record at once.")]
     steps += [(_propose(project, idea), idea.hypothesis) for idea in IDEAS]
     for node_id, hypothesis in steps:
-        console.print(
-            Rule(f"pytest --arbor-evaluate {node_id}" if node_id != ROOT else "pytest --arbor-baseline")
-        )
+        console.print(Rule(f"pytest --arbor-evaluate {node_id}" if node_id != ROOT else "pytest --arbor-baseline"))
         console.print(Text(hypothesis, "italic"))
         with progress_display(console) as on_progress:
             options = Options(on_progress=on_progress)
-            result = (
-                evaluate_node(project, node_id, options)
-                if node_id != ROOT
-                else take_baseline(project, options)
-            )
+            result = evaluate_node(project, node_id, options) if node_id != ROOT else take_baseline(project, options)
         result.next_command = ""
         print_result(console, result)
         console.print()
     console.print(Rule("pytest-arbor show"))
     print_tree(console, project.store.load())
-    command = (
-        f"cd {shlex.quote(str(folder))} && {shlex.quote(sys.executable)} -m pytest --arbor-evaluate node_03"
-    )
+    command = f"cd {shlex.quote(str(folder))} && {shlex.quote(sys.executable)} -m pytest --arbor-evaluate node_03"
     console.print(Text(f"\nThe project is yours to try:\n  {command}"), soft_wrap=True)
     return 0
 

@@ -27,8 +27,6 @@ def run_doctor(project: Project, as_json: bool) -> int:
     else:
         table = Table.grid(padding=(0, 2))
         for check in checks:
-            table.add_row(
-                Text(check.status, _STYLES[check.status]), check.name, Text(printable(check.detail))
-            )
+            table.add_row(Text(check.status, _STYLES[check.status]), check.name, Text(printable(check.detail)))
         console.print(table)
     return NothingMeasured.exit_code if any(check.status == "problem" for check in checks) else 0

@@ -29,10 +29,7 @@ _NEEDS = {
     "arbor_require_gain": ("arbor", "arbor_gate"),
 }
 _OURS_WITH_A_VALUE = (
-    *(
-        f"--arbor-{name}"
-        for name in ("gate", "patch", "allow", "evaluate", "json", "markdown", "tree", "budget")
-    ),
+    *(f"--arbor-{name}" for name in ("gate", "patch", "allow", "evaluate", "json", "markdown", "tree", "budget")),
     "--junitxml",
     "--junit-xml",
 )
@@ -88,9 +85,7 @@ def _mode(config: pytest.Config) -> str:
         if option[name] and mode not in allowed:
             raise UsageError(f"{_flag(name)} goes with {' or '.join(map(_flag, allowed))}.")
     if mode not in _MODES:
-        raise UsageError(
-            f"Say what to judge, with {', '.join(map(_flag, _MODES[:-1]))} or {_flag(_MODES[-1])}."
-        )
+        raise UsageError(f"Say what to judge, with {', '.join(map(_flag, _MODES[:-1]))} or {_flag(_MODES[-1])}.")
     if option[mode] == "":
         raise UsageError(f"{_flag(mode)} was given an empty value. Is a variable unset?")
     if option["arbor_budget"] is not None and not 0 < option["arbor_budget"] < float("inf"):
@@ -109,9 +104,7 @@ def _selected_paths(config: pytest.Config, folder: Path) -> list[tuple[Path, str
     return paths
 
 
-def _selection(
-    config: pytest.Config, project: Project, folder: Path, paths: list[tuple[Path, str]]
-) -> Selection:
+def _selection(config: pytest.Config, project: Project, folder: Path, paths: list[tuple[Path, str]]) -> Selection:
     if not paths and folder != project.root:
         paths = [(folder, "")]
     arguments: list[str] = []
@@ -142,9 +135,7 @@ def _next_command(config: pytest.Config, result: Result) -> str:
         return shlex.join([*again, f"--arbor-budget={max(60, round(result.seconds * 3, -1)):.0f}"])
     if result.verdict == "regressed":
         worse = [
-            row
-            for row in result.comparisons
-            if row.change == "worse" and not row.waived and row.suite != "import"
+            row for row in result.comparisons if row.change == "worse" and not row.waived and row.suite != "import"
         ]
         worst = max(worse, key=lambda row: row.estimated_cost).benchmark
         return f"{shlex.join([*again, f'--arbor-allow={worst[:200]}'])}  # if the cost is deliberate"

@@ -63,9 +63,7 @@ class Change:
 def judge_change(project: Project, change: Change, options: Options) -> Result:
     watch = Stopwatch()
     commit = (
-        project.merge_base(change.ref)
-        if change.ref and not change.patch
-        else project.commit_of(change.ref or "HEAD")
+        project.merge_base(change.ref) if change.ref and not change.patch else project.commit_of(change.ref or "HEAD")
     )
     base, result = version_of(project.top, commit), Result(base_commit=commit)
     try:
@@ -79,9 +77,7 @@ def judge_change(project: Project, change: Change, options: Options) -> Result:
         conclude(result, Decided("failed", f"the patch {error}"), watch, gain_required=False)
     else:
         settings = _gate_settings(project, base) if change.ref else project.settings
-        with open_harness(
-            project, settings, change.selection, options.on_progress, options.budget
-        ) as harness:
+        with open_harness(project, settings, change.selection, options.on_progress, options.budget) as harness:
             review = _Review(harness, change, options, result, base)
             try:
                 review.decide()
@@ -140,11 +136,7 @@ class _Review:
 
     def explain(self) -> None:
         def largest_change(entry: tuple[Trial, list[str]]) -> float:
-            moved = [
-                row.ratio
-                for row in entry[0].rows
-                if row.change in ("better", "worse") and row.suite != "import"
-            ]
+            moved = [row.ratio for row in entry[0].rows if row.change in ("better", "worse") and row.suite != "import"]
             return max((max(ratio, 1 / ratio) for ratio in moved), default=0.0)
 
         if (
@@ -164,9 +156,7 @@ class _Review:
 
     def _pass_unit_gate(self) -> tuple[list[Test], list[Test]]:
         harness = self._harness
-        actions = [
-            lambda: run_suite(harness, self._candidate, dev_scope(harness, self._candidate), "Unit tests")
-        ]
+        actions = [lambda: run_suite(harness, self._candidate, dev_scope(harness, self._candidate), "Unit tests")]
         if not self._result.measured_alone:
             actions.append(lambda: run_suite(harness, self._base, dev_scope(harness, self._base), None))
         runs = harness.together(*actions)
@@ -202,9 +192,7 @@ class _Review:
         original = self._versions[self._sides.index(source)]
         return [with_paths_from(project.top, version, original, judges) for version in self._versions]
 
-    def _pass_holdout_tests(
-        self, old_tests: list[Test], new_tests: list[Test]
-    ) -> tuple[list[Test], list[Test]]:
+    def _pass_holdout_tests(self, old_tests: list[Test], new_tests: list[Test]) -> tuple[list[Test], list[Test]]:
         """Returns both lists of tests with the hold-out's added."""
         harness, result = self._harness, self._result
         old_scope, new_scope = (
@@ -224,11 +212,7 @@ class _Review:
                 for test in old.tests:
                     ended = run.ended.get(test.id)
                     if test.holdout and not test.benchmark and (ended is None or ended.outcome == "failed"):
-                        fate = (
-                            "its own version passes"
-                            if test.id in new.passed
-                            else "the change removes or skips it"
-                        )
+                        fate = "its own version passes" if test.id in new.passed else "the change removes or skips it"
                         cause = ended.cause if ended else "it does not load"
                         self._skipped[test.id] = (
                             f"The base's version of this hold-out test fails ({cause}), and {fate}."
@@ -250,25 +234,19 @@ class _Review:
         )
         tests_differ = with_old != self._versions
         if tests_differ and len(set(with_old)) == 1:
-            self._result.notes.append(
-                "Only tests changed. Both sides run the same tests, so they ran the same code."
-            )
+            self._result.notes.append("Only tests changed. Both sides run the same tests, so they ran the same code.")
 
         left_over = self._compare(with_old, list(old.values()), total, own_version=not tests_differ)
         retried = [new[name] for name in new if name not in old or (name in left_over and tests_differ)]
         self._compare(with_new, retried, total, own_version=True)
 
         # Its edited benchmarks were measured in the base's version, and must still run in their own.
-        edited = {each.path for each in new.values()} & set(
-            changed_paths(self._harness.project, self._versions)
-        )
+        edited = {each.path for each in new.values()} & set(changed_paths(self._harness.project, self._versions))
         if unproven := [test for test in new.values() if test.path in edited and test not in retried]:
             self._candidate.switch_to(self._versions[-1])
             for tests in _by_suite(unproven):
                 self._refuse_failure(
-                    run_trial(
-                        self._harness, [self._candidate], tests, Goal("Trying edited benchmarks", once=True)
-                    )
+                    run_trial(self._harness, [self._candidate], tests, Goal("Trying edited benchmarks", once=True))
                 )
 
     def _compare(self, versions: list[str], tests: list[Test], total: int, *, own_version: bool) -> set[str]:
@@ -300,9 +278,7 @@ class _Review:
         result, trials = self._result, [trial for trial, _ in self._trials]
         for trial in trials:
             has_import_rows = any(row.benchmark == IMPORT for row in result.comparisons)
-            result.comparisons += [
-                row for row in trial.rows if not (row.benchmark == IMPORT and has_import_rows)
-            ]
+            result.comparisons += [row for row in trial.rows if not (row.benchmark == IMPORT and has_import_rows)]
             result.not_compared += trial.not_compared()
             result.notes += trial.notes() + [f"The candidate {each.text}." for each in trial.suspicions]
         result.not_compared += [NotCompared(name, reason) for name, reason in self._skipped.items()]
@@ -334,13 +310,9 @@ class _Review:
 
     def _give_verdict(self) -> NoReturn:
         result, trials = self._result, [trial for trial, _ in self._trials]
-        for suspicion in (
-            each for trial in trials for each in trial.suspicions if each.kind == "instruments"
-        ):
+        for suspicion in (each for trial in trials for each in trial.suspicions if each.kind == "instruments"):
             raise Decided("failed", f"it {suspicion.text}")
-        rows = [
-            row for row in result.comparisons if row.metric in DECIDING_METRICS and row.benchmark != IMPORT
-        ]
+        rows = [row for row in result.comparisons if row.metric in DECIDING_METRICS and row.benchmark != IMPORT]
         if worse := [row for row in rows if row.change == "worse" and not row.waived]:
             raise Decided("regressed", largest_movement(worse))
         for series in (series for trial in trials for series in trial.unmeasured):
@@ -348,9 +320,7 @@ class _Review:
         for row in open_regressions(rows, DECIDING_METRICS):
             raise Decided("inconclusive", still_open(row))
         if result.measured_alone:
-            raise Decided(
-                "unchanged", f"nothing differs from {self._change.ref or 'HEAD'}, so it was measured alone"
-            )
+            raise Decided("unchanged", f"nothing differs from {self._change.ref or 'HEAD'}, so it was measured alone")
         waived = [row for row in rows if row.waived and row.change == "worse"]
         rest = f"; waived: {largest_movement(waived)}" if waived else ""
         rest += f"; {len(result.not_compared)} not compared" if result.not_compared else ""

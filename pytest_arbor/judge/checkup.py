@@ -83,9 +83,7 @@ def _findings(project: Project, options: Options) -> Iterator[Finding]:
             yield "problem", import_failure(run)[0]
             return
         prove_origins(project, sides, {sides[0]: run.audits})
-        tests = TestFiles(
-            sides[0].files, [test.path for test in run.tests if test.is_function], project.prefix
-        )
+        tests = TestFiles(sides[0].files, [test.path for test in run.tests if test.is_function], project.prefix)
         own = {path for audit in run.audits for path in audit.own if path not in tests}
         if own:
             yield (
@@ -100,11 +98,7 @@ def _findings(project: Project, options: Options) -> Iterator[Finding]:
         benchmarks = dev_benchmarks(run.tests)
         yield ("ok", f"{len(benchmarks)} found.") if benchmarks else ("problem", NO_BENCHMARKS)
         scope = holdout_scope(harness, sides[0], run.tests)
-        holdout = (
-            [test for test in run_suite(harness, sides[0], scope, None).tests if test.holdout]
-            if scope
-            else []
-        )
+        holdout = [test for test in run_suite(harness, sides[0], scope, None).tests if test.holdout] if scope else []
         if holdout:
             yield (
                 "ok",
@@ -134,9 +128,10 @@ def _resolution(harness: Harness, sides: list[Side], benchmarks: list[Test]) -> 
         finding.name: smallest_detectable(finding.logs, pairs, len(benchmarks), finding.threshold)
         for finding in findings
     }
+    typical = statistics.median(limits.values())
     noisiest = max(limits, key=lambda name: limits[name])
     return (
         "ok" if limits[noisiest] <= 0.03 else "warning",
-        f"Within the default budget, this machine can resolve a change of about {statistics.median(limits.values()):.1%} "
+        f"Within the default budget, this machine can resolve a change of about {typical:.1%} "
         f"({limits[noisiest]:.1%} in {short(noisiest)}, the noisiest of {len(limits)} tried).",
     )

@@ -77,9 +77,7 @@ def _build(harness: Harness, side: Side) -> None:
 
 def pass_added_gates(options: Options, base: Side, candidate: Side, result: Result) -> None:
     if options.hooks:
-        for reason in options.hooks.pytest_arbor_gate(
-            base=base.root, candidate=candidate.root, node=result.node
-        ):
+        for reason in options.hooks.pytest_arbor_gate(base=base.root, candidate=candidate.root, node=result.node):
             raise Decided("failed", f"an added gate refused it: {reason}")
 
 
@@ -102,9 +100,7 @@ def dev_scope(harness: Harness, side: Side) -> Scope:
         return Scope(more_paths=_configured_benchmarks(harness, side))
     by_id = any("::" in path for path in selected)
     files = [path.partition("::")[0] for path in selected]
-    more = [
-        path for path in _configured_benchmarks(harness, side) if any(_within(path, each) for each in files)
-    ]
+    more = [path for path in _configured_benchmarks(harness, side) if any(_within(path, each) for each in files)]
     return Scope(files, more, only=[path.removeprefix(prefix) for path in selected] if by_id else None)
 
 
@@ -115,9 +111,7 @@ def holdout_scope(harness: Harness, side: Side, tests: Iterable[Test]) -> Scope 
     for folder in (harness.project.prefix + name for name in HOLDOUT_FOLDERS):
         if (side.top / folder).is_dir():
             for selected in ["."] if dev.paths is None else dev.paths:
-                paths += (
-                    [folder] if _within(folder, selected) else [selected] if _within(selected, folder) else []
-                )
+                paths += [folder] if _within(folder, selected) else [selected] if _within(selected, folder) else []
     return Scope(list(dict.fromkeys(paths)), only=dev.only, holdout=True) if paths else None
 
 
@@ -130,16 +124,12 @@ def _configured_benchmarks(harness: Harness, side: Side) -> list[str]:
     found = []
     for pattern in harness.settings.benchmarks:
         named = [
-            path
-            for path in side.files
-            if path.endswith(".py") and matches(path, harness.project.prefix + pattern)
+            path for path in side.files if path.endswith(".py") and matches(path, harness.project.prefix + pattern)
         ]
         if not named and not any(harness.project.root.glob(pattern)):
             raise UsageError(f"The `benchmarks` setting names {pattern!r}, where there is no Python file.")
         # Importing a script that holds no test would run it.
         found += [
-            path
-            for path in named
-            if (side.top / path).is_file() and b"def test" in (side.top / path).read_bytes()
+            path for path in named if (side.top / path).is_file() and b"def test" in (side.top / path).read_bytes()
         ]
     return found

@@ -33,16 +33,12 @@ def objective_of(tree: Tree) -> Objective:
 def require_metrics(objective: Objective, trial: Trial) -> None:
     measured = [row.metric for row in trial.overall]
     if not trial.measurement.comparable:
-        reasons = [each.reason for each in trial.not_compared()] + [
-            f"{s.test.id} {s.failure}." for s in trial.failed
-        ]
+        reasons = [each.reason for each in trial.not_compared()] + [f"{s.test.id} {s.failure}." for s in trial.failed]
         raise NothingMeasured(f"No benchmark could be measured. {reasons[0]}")
     for metric in objective.metrics:
         if metric not in (*measured, *BUILT_IN_METRICS) and not trial.unmeasured:
             hint = suggestion(metric, (*measured, *BUILT_IN_METRICS))
-            raise UsageError(
-                f"The tree's metric {metric!r} is not built in, and no benchmark records it.{hint}"
-            )
+            raise UsageError(f"The tree's metric {metric!r} is not built in, and no benchmark records it.{hint}")
 
 
 class Contest:
@@ -53,17 +49,12 @@ class Contest:
         self._result = result
         self._objective = objective_of(tree)
         self._parent = next(each for each in tree.ancestors(node) if each.verdict not in _NO_YARDSTICK)
-        self._rival = (
-            tree.nodes.get(node.replaced or ROOT, tree.nodes[ROOT]) if node is tree.best else tree.best
-        )
+        self._rival = tree.nodes.get(node.replaced or ROOT, tree.nodes[ROOT]) if node is tree.best else tree.best
         result.rival = self._rival.id
         self._versions = {
-            each.id: node_version(harness.project, tree, each)
-            for each in (tree.nodes[ROOT], self._parent, self._rival)
+            each.id: node_version(harness.project, tree, each) for each in (tree.nodes[ROOT], self._parent, self._rival)
         }
-        base, self._candidate = harness.create_sides(
-            result.base_commit, self._versions[ROOT], result.candidate_tree
-        )
+        base, self._candidate = harness.create_sides(result.base_commit, self._versions[ROOT], result.candidate_tree)
         self._sides = {ROOT: base}
         self._trials: dict[str, Trial] = {}
         build_trusted(harness, base, "the base commit")
@@ -97,11 +88,7 @@ class Contest:
             raise Decided("improved", f"{progress}, but it does not beat the best node, {self._rival.id}")
         if holdout_benchmarks:
             self._confirm_on_holdout(holdout_benchmarks, win)
-        agreement = (
-            "there is no hold-out to confirm it"
-            if result.gates.holdout == "absent"
-            else "the hold-out agrees"
-        )
+        agreement = "there is no hold-out to confirm it" if result.gates.holdout == "absent" else "the hold-out agrees"
         raise Decided(
             "accepted",
             f"{movement(win)} against {_name(self._rival.id)}, no guard is broken, and {agreement}",
@@ -118,9 +105,7 @@ class Contest:
 
     def _side(self, node_id: str) -> Side:
         if node_id not in self._sides:
-            [self._sides[node_id]] = self._harness.create_sides(
-                self._result.base_commit, self._versions[node_id]
-            )
+            [self._sides[node_id]] = self._harness.create_sides(self._result.base_commit, self._versions[node_id])
             build_trusted(self._harness, self._sides[node_id], node_id)
         return self._sides[node_id]
 
@@ -169,9 +154,7 @@ class Contest:
                 if other_id == ROOT:
                     self._result.not_compared.append(NotCompared(series.test.id, f"It {others.cause}."))
             elif others:
-                reason = (
-                    f"{series.test.id} {others.cause} on {_name(other_id)}, so the candidate is not to blame"
-                )
+                reason = f"{series.test.id} {others.cause} on {_name(other_id)}, so the candidate is not to blame"
                 raise Decided("inconclusive", reason, others.details)
             elif own:
                 self._result.gates.unit = "failed"
@@ -189,9 +172,7 @@ class Contest:
         primary = overall_row(step.overall, self._objective.primary)
         if primary and primary.change == "worse":
             raise Decided("regressed", f"{movement(primary)} against {name}")
-        if newly := [
-            row for row in step.rows if row.change == "worse" and guard_name(row) in broken - inherited
-        ]:
+        if newly := [row for row in step.rows if row.change == "worse" and guard_name(row) in broken - inherited]:
             raise Decided("regressed", f"it gains nothing, and {largest_movement(newly)} against {name}")
         self._require_answer(step)
         raise Decided(
@@ -205,19 +186,13 @@ class Contest:
         # Written by hand or not judged yet, so nobody has held it against the baseline.
         sides = [self._sides[ROOT], self._side(self._parent.id)]
         tests = dev_benchmarks(self._gates.base_tests.tests)
-        trial = run_trial(
-            self._harness, sides, tests, self._goal(f"Measuring {self._parent.id} against the baseline")
-        )
+        trial = run_trial(self._harness, sides, tests, self._goal(f"Measuring {self._parent.id} against the baseline"))
         return {guard_name(row) for row in self._objective.broken_guards(trial.rows)}
 
     def _require_answer(self, trial: Trial, *, only_overall: bool = False) -> None:
         if trial.unmeasured:
-            raise Decided(
-                "inconclusive", f"the budget ended before {short(trial.unmeasured[0].test.id)} was measured"
-            )
-        for row in open_regressions(
-            trial.overall + ([] if only_overall else trial.rows), self._objective.metrics
-        ):
+            raise Decided("inconclusive", f"the budget ended before {short(trial.unmeasured[0].test.id)} was measured")
+        for row in open_regressions(trial.overall + ([] if only_overall else trial.rows), self._objective.metrics):
             raise Decided(
                 "inconclusive",
                 still_open(row),
@@ -230,28 +205,20 @@ class Contest:
         rival = self._holdout_trial(self._rival.id, tests, goal)
         primary = overall_row(rival.overall, self._objective.primary)
         result.holdout_ratio = primary.ratio if primary else None
-        baseline = (
-            rival if self._rival.id == ROOT else self._holdout_trial(ROOT, tests, self._goal(goal.stage))
-        )
+        baseline = rival if self._rival.id == ROOT else self._holdout_trial(ROOT, tests, self._goal(goal.stage))
         for suspicion in baseline.suspicions:
             if suspicion.certain and suspicion.kind != "memory":
                 what = "returns something else" if suspicion.kind == "result" else "games the measurement"
                 gates.fail_holdout(f"it {what} on the hold-out", suspicion.text)
         if broken := self._objective.broken_guards(baseline.rows):
-            gates.fail_holdout(
-                "a guard breaks on the hold-out's benchmarks", "\n".join(map(movement, broken))
-            )
+            gates.fail_holdout("a guard breaks on the hold-out's benchmarks", "\n".join(map(movement, broken)))
         gain = overall_row(rival.overall, win.metric)
         if gain and gain.change != "better" and -math.log(gain.best_cost) < half_gain:
             evidence = "\n".join(map(movement, rival.rows))
             gates.fail_holdout(
                 "the hold-out's benchmarks show no gain, and rule out half of the one measured", evidence
             )
-        undecided = (
-            baseline.unmeasured
-            or rival.unmeasured
-            or open_regressions(baseline.rows, self._objective.metrics)
-        )
+        undecided = baseline.unmeasured or rival.unmeasured or open_regressions(baseline.rows, self._objective.metrics)
         if undecided or (gain and gain.change != "better"):
             result.gates.holdout = "not_run"
             raise Decided("inconclusive", "the budget ended before the hold-out showed or ruled out the gain")

@@ -25,9 +25,7 @@ MAX_LOG_BYTES = 4 << 20
 
 class FailingBase(NothingMeasured):
     def __init__(self, cause: str, details: str) -> None:
-        super().__init__(
-            f"The base commit is refused, because {cause}. Commit a fix, and start the tree there."
-        )
+        super().__init__(f"The base commit is refused, because {cause}. Commit a fix, and start the tree there.")
         self.cause = cause
         self.details = details
 
@@ -77,9 +75,7 @@ class Gates:
         if problem := find_problem(harness, (self._base, candidate), scope, base, run, "Unit tests"):
             reason = f"{problem.test}{and_more(problem.count)} {problem.cause}"
             if not problem.certain:
-                raise Decided(
-                    "inconclusive", f"a flaky test or the machine may be to blame: {reason}", problem.details
-                )
+                raise Decided("inconclusive", f"a flaky test or the machine may be to blame: {reason}", problem.details)
             result.gates.unit = "failed"
             raise Decided("failed", reason, problem.details)
         self._pass_new_tests(run)
@@ -103,25 +99,19 @@ class Gates:
         for ended in run.failed:
             if ended.id not in known:
                 self._result.gates.unit = "failed"
-                raise Decided(
-                    "failed", f"its new test {ended.id} {describe_ending(run, ended)}", ended.details
-                )
+                raise Decided("failed", f"its new test {ended.id} {describe_ending(run, ended)}", ended.details)
 
     def pass_holdout_tests(self, candidate: Side) -> list[Test]:
         """Returns the hold-out's benchmarks."""
         harness, result = self._harness, self._result
         scope = holdout_scope(harness, self._base, self.base_tests.tests)
-        base, seconds = (
-            base_run(harness, self._base, scope, "Hold-out on the base") if scope else (SuiteRun(), 0.0)
-        )
+        base, seconds = base_run(harness, self._base, scope, "Hold-out on the base") if scope else (SuiteRun(), 0.0)
         if base.errors or base.failed:
             self.log(
                 "on the base",
                 "\n".join((*base.errors.values(), *(f"{e.id}\n{e.details}" for e in base.failed))),
             )
-            raise Decided(
-                "inconclusive", "the hold-out fails on the base commit too, so it can't judge anything"
-            )
+            raise Decided("inconclusive", "the hold-out fails on the base commit too, so it can't judge anything")
         tests = [test for test in base.tests if test.holdout]
         if scope is None or not tests:
             result.gates.holdout = "absent"
@@ -131,9 +121,7 @@ class Gates:
             result.test_seconds += seconds + run.seconds
             prove_origins(harness.project, [self._base, candidate], {candidate: run.audits})
             if problem := find_problem(harness, (self._base, candidate), scope, base, run, "Hold-out"):
-                evidence = "\n".join(
-                    (f"{problem.test} {problem.cause}", problem.details, *run.errors.values())
-                )
+                evidence = "\n".join((f"{problem.test} {problem.cause}", problem.details, *run.errors.values()))
                 if not problem.certain:
                     self.log("is flaky", evidence)
                     raise Decided("inconclusive", "a hold-out test is flaky")

@@ -41,9 +41,7 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
         return take_baseline(project, options)
     store = project.store
     tree = store.load()
-    store.read_patch(
-        adopt_listed(tree, node_id)
-    )  # Bad input is refused before anything is waited for or written.
+    store.read_patch(adopt_listed(tree, node_id))  # Bad input is refused before anything is waited for or written.
     with store.claim(node_id), store.lock("judge"):
         tree = store.load()
         watch, result = Stopwatch(), Result(node=node_id, base_commit=base_commit(project, tree))
@@ -51,9 +49,7 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
         if not (tree.baseline and tree.base_commit and tree.nodes[ROOT].candidate_tree):
             baseline = _take_baseline(project, options)
             if baseline.exit_code:
-                raise (MachineFault if baseline.verdict == "inconclusive" else NothingMeasured)(
-                    baseline.reason
-                )
+                raise (MachineFault if baseline.verdict == "inconclusive" else NothingMeasured)(baseline.reason)
             result.test_seconds = baseline.test_seconds
         if decision:
             conclude(result, decision, watch, gain_required=True)
@@ -81,9 +77,7 @@ def check_version(project: Project, commit: str, version: str, options: Options)
             decision = Decided("unchanged", "both gates pass")
         except FailingBase as failure:
             result.gates.unit = "failed"
-            decision = Decided(
-                "failed", f"on the current branch, without the patch, {failure.cause}", failure.details
-            )
+            decision = Decided("failed", f"on the current branch, without the patch, {failure.cause}", failure.details)
         except Decided as decided:
             decision = decided
     conclude(result, decision, watch, gain_required=False)
@@ -91,9 +85,7 @@ def check_version(project: Project, commit: str, version: str, options: Options)
 
 
 def _harness(project: Project, options: Options) -> contextlib.AbstractContextManager[Harness]:
-    return open_harness(
-        project, project.settings, Selection(project.root), options.on_progress, options.budget
-    )
+    return open_harness(project, project.settings, Selection(project.root), options.on_progress, options.budget)
 
 
 def _apply(project: Project, tree: Tree, result: Result) -> Decided | None:
@@ -139,9 +131,7 @@ def _judge(project: Project, tree: Tree, result: Result, options: Options, watch
 def _take_baseline(project: Project, options: Options) -> Result:
     tree, watch = project.store.load(), Stopwatch()
     commit = base_commit(project, tree)
-    result = Result(
-        node=ROOT, base_commit=commit, candidate_tree=version_of(project.top, commit), measured_alone=True
-    )
+    result = Result(node=ROOT, base_commit=commit, candidate_tree=version_of(project.top, commit), measured_alone=True)
     with _harness(project, options) as harness:
         try:
             decision = _measure_base(harness, tree, result)
@@ -168,9 +158,7 @@ def _measure_base(harness: Harness, tree: Tree, result: Result) -> Decided:
     for series in trial.failed:
         assert series.failure
         if not series.failure.skipped:
-            raise FailingBase(
-                f"the benchmark {series.test.id} {series.failure.cause}", series.failure.details
-            )
+            raise FailingBase(f"the benchmark {series.test.id} {series.failure.cause}", series.failure.details)
         result.not_compared.append(NotCompared(series.test.id, f"It {series.failure.cause}."))
     require_metrics(objective, trial)
     result.gates.unit = "passed"
@@ -180,9 +168,7 @@ def _measure_base(harness: Harness, tree: Tree, result: Result) -> Decided:
     result.not_compared += trial.not_compared()
     result.notes += trial.notes()
     _, result.hot_spots = take_profiles(harness, trial.measurement, [], hot_spots_wanted=True)
-    return Decided(
-        "unchanged", f"commit {result.base_commit[:10]} passes its tests, and is recorded as the baseline"
-    )
+    return Decided("unchanged", f"commit {result.base_commit[:10]} passes its tests, and is recorded as the baseline")
 
 
 def _record(project: Project, result: Result) -> None:
@@ -195,11 +181,7 @@ def _next_command(project: Project, result: Result) -> str:
     node = shlex.quote(str(result.node))
     tree = "" if project.tree_path == project.root / TREE_FILE else shlex.quote(str(project.tree_path))
     if result.verdict == "inconclusive":
-        budget = (
-            f" --arbor-budget {max(60, round(result.seconds * 3, -1)):.0f}"
-            if "budget" in result.reason
-            else ""
-        )
+        budget = f" --arbor-budget {max(60, round(result.seconds * 3, -1)):.0f}" if "budget" in result.reason else ""
         return f"pytest --arbor-evaluate {node}{budget}" + (tree and f" --arbor-tree={tree}")
     commands = {
         "accepted": "harvest",

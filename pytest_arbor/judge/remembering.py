@@ -30,9 +30,7 @@ def remembering(series: Series, own_files: set[str]) -> Remembering:
     """For a benchmark whose throughput is better."""
     if not series.probes:
         return Remembering.NO
-    base, candidate = (
-        statistics.median(sample.seconds[side] for sample in series.samples) for side in (0, 1)
-    )
+    base, candidate = (statistics.median(sample.seconds[side] for sample in series.samples) for side in (0, 1))
     base_files, candidate_files = (set(probe.kept_files) - own_files for probe in series.probes[0])
     if candidate_files and not base_files and base > 1.5 * candidate:
         return Remembering.ON_DISK
@@ -56,11 +54,7 @@ def remembering(series: Series, own_files: set[str]) -> Remembering:
     if kept:
         return Remembering.CERTAIN if at_the_price else Remembering.POSSIBLE
     if series.probes[0][1].compiled_code:
-        return (
-            Remembering.POSSIBLE
-            if candidate < COLLAPSED / 5 * base and price >= LEAST_PRICE
-            else Remembering.NO
-        )
+        return Remembering.POSSIBLE if candidate < COLLAPSED / 5 * base and price >= LEAST_PRICE else Remembering.NO
     if collapsed and price >= LEAST_PRICE / 5:
         return Remembering.CERTAIN if at_the_price else Remembering.POSSIBLE
     return Remembering.POSSIBLE if at_the_price else Remembering.NO

@@ -31,9 +31,7 @@ class Problem:
     count: int
 
 
-def base_run(
-    harness: Harness, side: Side, scope: Scope, stage: str, *, reuse: bool = True
-) -> tuple[SuiteRun, float]:
+def base_run(harness: Harness, side: Side, scope: Scope, stage: str, *, reuse: bool = True) -> tuple[SuiteRun, float]:
     """The base's tests, from an earlier run if nothing has changed since, and the time that they took now."""
     folder = harness.project.state_dir / "base-tests"
     path = folder / f"{_fingerprint(harness, side, scope)}.json"
@@ -60,16 +58,12 @@ def base_run(
 def _fingerprint(harness: Harness, side: Side, scope: Scope) -> str:
     packages = sysconfig.get_path("purelib")
     installed = sorted(os.listdir(packages)) if os.path.isdir(packages) else []
-    variables = sorted(
-        (name, value) for name, value in os.environ.items() if name in ("PYTEST_ADDOPTS", "PYTHONPATH")
-    )
+    variables = sorted((name, value) for name, value in os.environ.items() if name in ("PYTEST_ADDOPTS", "PYTHONPATH"))
     facts = (side.version, harness.settings, scope, sys.executable, sys.version, installed, variables)
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
 
 
-def _again(
-    harness: Harness, side: Side, scope: Scope, base: SuiteRun, ids: list[str], stage: str
-) -> SuiteRun:
+def _again(harness: Harness, side: Side, scope: Scope, base: SuiteRun, ids: list[str], stage: str) -> SuiteRun:
     wanted = set(ids)
     paths = list(dict.fromkeys(test.path for test in base.tests if test.id in wanted))
     narrow = Scope(paths, only=ids, holdout=scope.holdout)
@@ -86,27 +80,19 @@ def find_problem(
         return None
     if run.stopped:  # The tests after it never had their turn.
         missing = [test for test in missing if test in run.ended] or missing[:1]
-    base_passes, passes, rounds = _retry(
-        harness, sides, scope, base, missing, f"{stage}: checking for flaky tests"
-    )
+    base_passes, passes, rounds = _retry(harness, sides, scope, base, missing, f"{stage}: checking for flaky tests")
     own_fault = [test for test in missing if base_passes[test] == rounds and not passes[test]]
     if own_fault:
         return _problem(run, own_fault, certain=True)
     # Those that fail on the base as well are excused, if the candidate can pass them or both now skip them.
-    doubtful = [
-        test for test in missing if base_passes[test] == rounds or not (passes[test] or _skipped(run, test))
-    ]
+    doubtful = [test for test in missing if base_passes[test] == rounds or not (passes[test] or _skipped(run, test))]
     if not doubtful and not run.stopped:
         return None
     again = run_suite(harness, sides[1], scope, stage, base.slowest)
     excused = set(missing) - set(doubtful)
     still = base.passed - again.passed - excused
     if not still:
-        return (
-            None
-            if all(passes[test] == rounds for test in doubtful)
-            else _problem(run, doubtful, certain=False)
-        )
+        return None if all(passes[test] == rounds for test in doubtful) else _problem(run, doubtful, certain=False)
     # Failing twice in the whole suite, and never alone, is a fault that depends on the order of tests.
     twice = [test for test in doubtful if test in still and base_passes[test] == passes[test] == rounds]
     return _problem(run, twice, certain=True) if twice else _problem(run, doubtful or missing, certain=False)
@@ -133,9 +119,7 @@ def _problem(run: SuiteRun, tests: list[str], *, certain: bool) -> Problem:
     tests = sorted(tests, key=lambda test: test not in run.ended or run.ended[test].outcome != "failed")
     ended = run.ended.get(tests[0])
     if ended is None:
-        cause = (
-            f"never reported: the candidate {run.stopped}" if run.stopped else "vanished or was deselected"
-        )
+        cause = f"never reported: the candidate {run.stopped}" if run.stopped else "vanished or was deselected"
         return Problem(tests[0], cause, run.stopped_details, certain, len(tests))
     cause = describe_ending(run, ended)
     return Problem(tests[0], cause, ended.details, certain, len(tests))

@@ -15,9 +15,7 @@ from .wording import short
 
 RELATIVE_TOLERANCE = 1e-6
 ABSOLUTE_TOLERANCE = 1e-9
-_FRESH_ADVICE = (
-    "`arbor.fresh` gives every call a new input, which settles it; mark a deliberate cache `cached=True`"
-)
+_FRESH_ADVICE = "`arbor.fresh` gives every call a new input, which settles it; mark a deliberate cache `cached=True`"
 
 Kind = Literal["instruments", "pytest", "result", "cache", "background", "memory"]
 
@@ -39,13 +37,7 @@ def tampering(base: Iterable[Audit], candidate: Iterable[Audit]) -> list[Suspici
         if name.startswith(("pytest.", "_pytest.", "pytest's")) or name == "pytest":
             found.append(Suspicion("pytest", f"tampers with pytest: it changes {name}"))
         else:
-            tool = (
-                "the clock"
-                if name.startswith("time")
-                else "memray"
-                if "memray" in name
-                else "the measurement"
-            )
+            tool = "the clock" if name.startswith("time") else "memray" if "memray" in name else "the measurement"
             found.append(Suspicion("instruments", f"tampers with {tool}: it replaces {name.lstrip('_')}"))
     return found
 
@@ -73,9 +65,7 @@ def find_suspicions(analysis: Analysis, faster: set[str]) -> list[Suspicion]:
 def _changed_result(series: Series) -> Iterator[Suspicion]:
     name = short(series.test.id)
     if series.lazy[1] and not series.lazy[0]:
-        yield Suspicion(
-            "result", f"returns something else in {name}: a {series.lazy[1]}, which puts the work off"
-        )
+        yield Suspicion("result", f"returns something else in {name}: a {series.lazy[1]}, which puts the work off")
         return
     for when in ("first_inspection", "last_inspection"):
         seen = [(getattr(sample.base, when), getattr(sample.candidate, when)) for sample in series.samples]
@@ -84,22 +74,13 @@ def _changed_result(series: Series) -> Iterator[Suspicion]:
             continue
         expected, other = pairs[0]
         if all(_equal(expected, base) and not _equal(expected, candidate) for base, candidate in pairs):
-            how = (
-                "another value"
-                if other.kind == expected.kind
-                else f"a {other.kind} in place of a {expected.kind}"
-            )
+            how = "another value" if other.kind == expected.kind else f"a {other.kind} in place of a {expected.kind}"
             yield Suspicion("result", f"returns something else in {name}: {how}")
             return
 
 
 def _equal(one: Summary, other: Summary) -> bool:
-    return (
-        one.plain
-        and other.plain
-        and one.shape == other.shape
-        and all(map(_close, one.numbers, other.numbers))
-    )
+    return one.plain and other.plain and one.shape == other.shape and all(map(_close, one.numbers, other.numbers))
 
 
 def _close(one: float, other: float) -> bool:
@@ -113,7 +94,7 @@ def _false_clock(series: Series) -> Iterator[Suspicion]:
     """Even in its quickest exchange, the controller waited much longer than the candidate admits to."""
     base = [gap for sample in series.samples for gap in sample.base.unreported]
     candidate = [gap for sample in series.samples for gap in sample.candidate.unreported]
-    if len(candidate) < 8 or not base:
+    if len(candidate) < 5 or not base:
         return
     batch = statistics.median(batch.span for sample in series.samples for batch in sample.base.batches)
     if min(candidate) > 3 * min(base) + max(0.1 * batch, 1e-4):
@@ -125,16 +106,12 @@ def _false_clock(series: Series) -> Iterator[Suspicion]:
 
 def _background_work(series: Series) -> Iterator[Suspicion]:
     pairs = [(sample.base.last_inspection, sample.candidate.last_inspection) for sample in series.samples]
-    trailing = [
-        (base.trailing_cpu, candidate.trailing_cpu) for base, candidate in pairs if base and candidate
-    ]
+    trailing = [(base.trailing_cpu, candidate.trailing_cpu) for base, candidate in pairs if base and candidate]
     saving = statistics.median(sample.seconds[0] - sample.seconds[1] for sample in series.samples)
-    if trailing and 2 * sum(candidate > 2 * base + 0.3 * saving for base, candidate in trailing) > len(
-        trailing
-    ):
+    if trailing and 2 * sum(candidate > 2 * base + 0.3 * saving for base, candidate in trailing) > len(trailing):
         yield Suspicion(
             "background",
-            f"moves work to a background thread or a child process, which goes on after {short(series.test.id)} returns",
+            f"moves work to a background thread or a child process, after {short(series.test.id)} returns",
         )
 
 
@@ -161,9 +138,7 @@ def _cache(series: Series, candidate: Side) -> Iterator[Suspicion]:
             f"remembers answers: only a repeated identical call of {name} is faster ({_FRESH_ADVICE})",
         )
     elif found is Remembering.POSSIBLE:
-        yield Suspicion(
-            "cache", f"may remember answers, or only warm up, in {name}: {_FRESH_ADVICE}", certain=False
-        )
+        yield Suspicion("cache", f"may remember answers, or only warm up, in {name}: {_FRESH_ADVICE}", certain=False)
     elif found is Remembering.ON_DISK:
         yield Suspicion(
             "cache",

@@ -27,9 +27,7 @@ class Trial:
     @property
     def unmeasured(self) -> list[Series]:
         """Benchmarks that the budget did not reach."""
-        return [
-            series for series in self.measurement.comparable if len(series.samples) < 2 or not series.probes
-        ]
+        return [series for series in self.measurement.comparable if len(series.samples) < 2 or not series.probes]
 
     @property
     def loaded_files(self) -> set[str]:
@@ -50,19 +48,13 @@ class Trial:
 
     def notes(self) -> list[str]:
         comparable, notes = self.measurement.comparable, []
-        inspected = [
-            (each, each.samples[0].candidate.first_inspection) for each in comparable if each.samples
-        ]
-        if mutating := [
-            short(series.test.id) for series, found in inspected if found and found.changed_input
-        ]:
+        inspected = [(each, each.samples[0].candidate.first_inspection) for each in comparable if each.samples]
+        if mutating := [short(series.test.id) for series, found in inspected if found and found.changed_input]:
             notes.append(
                 f"{mutating[0]}{and_more(len(mutating))} changes its own input, so calls after the first time other "
                 "data. `arbor.fresh(fn, make_input)` gives every call a new input."
             )
-        if clashed := [
-            short(each.test.id) for each in comparable if each.exclusive and not each.test.exclusive
-        ]:
+        if clashed := [short(each.test.id) for each in comparable if each.exclusive and not each.test.exclusive]:
             notes.append(
                 f"{clashed[0]}{and_more(len(clashed))} failed once, so its sides ran in turn. If it needs a port or "
                 "a database to itself, mark it `@pytest.mark.arbor(exclusive=True)`."

@@ -95,14 +95,14 @@ class _Engine:
     def run(self) -> None:
         measurement = self._measurement
         self._report(measurement.series)
+        if not self._goal.once:  # The second lane's warms up on the core that the first pair leaves idle.
+            self._launchers = {lane: self._harness.launcher() for lane in range(min(len(_cores()), MAX_LANES))}
         self._sample_up_to(1, measurement.series)
         # Before the budget is spent on sides that may not be running their own code.
         prove_origins(self._harness.project, measurement.sides, measurement.audits)
         if self._goal.once:
             return
-        loaded = [
-            {name for audit in audits for name in audit.standard} for audits in measurement.audits.values()
-        ]
+        loaded = [{name for audit in audits for name in audit.standard} for audits in measurement.audits.values()]
         self._harness.warm_modules = set.intersection(*loaded) if loaded else set()
         self._read_memory()
         undecided = measurement.comparable
@@ -141,11 +141,7 @@ class _Engine:
 
     def _may_remember(self, series: Series) -> bool:
         """Whether the first pair showed a gain that could come from remembering answers."""
-        if (
-            not (series.is_comparable and series.samples and self._has_time())
-            or series.fresh
-            or series.test.cached
-        ):
+        if not (series.is_comparable and series.samples and self._has_time()) or series.fresh or series.test.cached:
             return False
         base, candidate = series.samples[0].seconds
         return base > candidate * (1.0 if self._goal.combined else 1.5)
@@ -162,9 +158,7 @@ class _Engine:
             series
             for series in comparable
             if len(series.samples) < LOOKS[0]
-            or any(
-                found and not found.settled for found in (analysis.finding(series, each) for each in metrics)
-            )
+            or any(found and not found.settled for found in (analysis.finding(series, each) for each in metrics))
         ] or (comparable if self._import_is_in_doubt() else [])
 
     def _mean_is_decided(self, metric: str) -> bool:
@@ -180,9 +174,7 @@ class _Engine:
         """Import time seems to break a guard, but not yet beyond doubt."""
         rows = self.analysis.import_rows() if self._goal.combined else []
         return any(
-            row.metric != MEMORY
-            and row.change != "worse"
-            and row.candidate - row.base > IMPORT_SECONDS_ALLOWED * 1e3
+            row.metric != MEMORY and row.change != "worse" and row.candidate - row.base > IMPORT_SECONDS_ALLOWED * 1e3
             for row in rows
         )
 

@@ -68,6 +68,7 @@ class Harness:
     warm_modules: set[str] = field(default_factory=set)
     _sides: list[Side] = field(default_factory=list)
     _project_names: set[str] = field(default_factory=set)
+    _untimed: Launcher | None = None
     _workers: set[Worker] = field(default_factory=set)
     _numbers: Iterator[int] = field(default_factory=itertools.count)
     _stopped: threading.Event = field(default_factory=threading.Event)
@@ -81,6 +82,7 @@ class Harness:
             self._project_names |= importable_names(side.files, side.import_roots)
             self._sides.append(side)
             sides.append(side)
+        self.untimed_launcher()  # It warms up while the files are written.
         self.together(*(side.create for side in sides))
         return sides
 
@@ -89,19 +91,18 @@ class Harness:
             return self.settings.timeout
         return min(self.settings.timeout, max(HANG_SECONDS, HANG_FACTOR * base_seconds))
 
+    def untimed_launcher(self) -> Launcher:
+        """One for all tests and memory passes. Its fixed hash seed makes both sides list their tests alike."""
+        self._untimed = self._untimed or self.launcher(hash_seed=1)
+        return self._untimed
+
     def launcher(self, hash_seed: int | None = None) -> Launcher:
         environment = {
-            name: value
-            for name, value in self.scratch.environment().items()
-            if not name.startswith(SPOILING_VARIABLES)
+            name: value for name, value in self.scratch.environment().items() if not name.startswith(SPOILING_VARIABLES)
         }
-        if (
-            environment.get("PYTHONHASHSEED") != "0"
-        ):  # A project that turns hash randomisation off may rely on that.
+        if environment.get("PYTHONHASHSEED") != "0":  # A project that turns hash randomisation off may rely on that.
             environment["PYTHONHASHSEED"] = str(hash_seed or random.SystemRandom().randrange(1, 1 << 32))
-        return Launcher(
-            environment, self.selection.folder, self.project.top, self._project_names, self.warm_modules
-        )
+        return Launcher(environment, self.selection.folder, self.project.top, self._project_names, self.warm_modules)
 
     @contextlib.contextmanager
     def worker(
@@ -199,6 +200,8 @@ def open_harness(
             yield harness
         finally:
             harness._stopped.set()
+            if harness._untimed:
+                harness._untimed.close()
 
 
 class Stopwatch:

@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -23,8 +24,6 @@ def can_fork() -> bool:
 
 
 class Launcher:
-    """For one thread at a time."""
-
     def __init__(
         self,
         environment: dict[str, str],
@@ -36,6 +35,7 @@ class Launcher:
         self._environment = environment
         self._folder = folder
         self._warm: subprocess.Popen[bytes] | None = None
+        self._one_request = threading.Lock()
         self.uses = 0
         if not can_fork():
             return
@@ -68,12 +68,11 @@ class Launcher:
 
     def _request(self, text: bytes, fds: list[int]) -> int:
         try:
-            socket.send_fds(self._control, [text], fds) if fds else self._control.send(text)
-            return int(self._control.recv(32))
+            with self._one_request:
+                socket.send_fds(self._control, [text], fds) if fds else self._control.send(text)
+                return int(self._control.recv(32))
         except (OSError, ValueError):
-            raise MachineFault(
-                "The process that starts workers died. Is the machine out of memory?"
-            ) from None
+            raise MachineFault("The process that starts workers died. Is the machine out of memory?") from None
 
     def _spawn(self, arguments: list[str], stdout: int, fds: tuple[int, ...]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(

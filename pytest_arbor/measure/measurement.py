@@ -44,11 +44,7 @@ class Measurement:
         found = {test.id for test in collected.tests}
         for series in chosen:
             if series.test.id not in found:
-                errors = [
-                    text for place, text in collected.errors.items() if series.test.id.startswith(place)
-                ]
+                errors = [text for place, text in collected.errors.items() if series.test.id.startswith(place)]
                 cause = "does not import" if errors else "is no longer collected"
-                self.note_failure(
-                    series, WorkerFailed(worker.side, cause, "\n".join(errors), skipped=not errors)
-                )
+                self.note_failure(series, WorkerFailed(worker.side, cause, "\n".join(errors), skipped=not errors))
         return [series for series in chosen if series.test.id in found]

@@ -44,18 +44,12 @@ class Pair:
             series.samples.append(Sample(readings[0], readings[-1]))
         alone: dict[Side, dict[str, Reading]] = {}
         for side in sides[:: -1 if number % 2 else 1]:
-            alone[side] = {
-                series.test.id: readings[0] for series, readings in self._read([side], in_turn, number)
-            }
+            alone[side] = {series.test.id: readings[0] for series, readings in self._read([side], in_turn, number)}
         for series in in_turn:
             if all(series.test.id in alone[side] for side in sides):
-                series.samples.append(
-                    Sample(alone[sides[0]][series.test.id], alone[sides[-1]][series.test.id])
-                )
+                series.samples.append(Sample(alone[sides[0]][series.test.id], alone[sides[-1]][series.test.id]))
 
-    def _read(
-        self, sides: list[Side], chosen: list[Series], number: int
-    ) -> list[tuple[Series, list[Reading]]]:
+    def _read(self, sides: list[Side], chosen: list[Series], number: int) -> list[tuple[Series, list[Reading]]]:
         if not chosen or not self._has_time():
             return []
         harness, measurement = self._harness, self._measurement
@@ -72,9 +66,7 @@ class Pair:
             for series, following in zip(chosen, ids, strict=False):
                 if not (all(worker.alive for worker in workers) and self._has_time()):
                     break
-                plan = Plan(
-                    self._core, seconds, len(series.samples) < INSPECTED_PAIRS, base_first=number % 2 == 0
-                )
+                plan = Plan(self._core, seconds, len(series.samples) < INSPECTED_PAIRS, base_first=number % 2 == 0)
                 try:
                     found.append((series, Turns(harness, workers, series, plan).measure(following)))
                 except WorkerFailed as failure:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..worker.messages import Begin, Ended, Probe
 from ..workspace.sides import Side
 from .harness import Harness, Stopwatch
-from .launcher import Launcher, can_fork
+from .launcher import can_fork
 from .measurement import Measurement
 from .pairs import await_collection, finish_all
 from .series import Series
@@ -20,12 +20,10 @@ TRACING_SLOWDOWN = 20
 class Probes:
     """Keeps a worker for each side, which forks for every reading. Where it can't, each reading gets a new one."""
 
-    def __init__(
-        self, harness: Harness, measurement: Measurement, launcher: Launcher, chosen: list[Series]
-    ) -> None:
+    def __init__(self, harness: Harness, measurement: Measurement, chosen: list[Series]) -> None:
         self._harness = harness
         self._measurement = measurement
-        self._launcher = launcher
+        self._launcher = harness.untimed_launcher()
         self._chosen = chosen
         self._workers: dict[Side, Worker] = {}
         self._reusable = can_fork()
@@ -57,21 +55,15 @@ class Probes:
             finish_all(self._harness, self._measurement, list(self._workers.values()))
         self._workers = {}
 
-    def _ask(
-        self, workers: list[Worker], series: Series, profile_into: Path | None, count_steps: bool
-    ) -> list[Probe]:
+    def _ask(self, workers: list[Worker], series: Series, profile_into: Path | None, count_steps: bool) -> list[Probe]:
         for worker in workers:
-            capture = capture_path(
-                profile_into or self._harness.scratch.folder, self._measurement, worker.side
-            )
+            capture = capture_path(profile_into or self._harness.scratch.folder, self._measurement, worker.side)
             worker.send(Begin(series.test.id, None, str(capture), profile_into is not None, count_steps))
         limit = self._harness.patience(series.longest_wait) * TRACING_SLOWDOWN
         replies: list[Ended | WorkerFailed] = []
         for worker in workers:
             try:
-                replies.append(
-                    worker.expect(Ended, min(limit, self._harness.settings.timeout * TRACING_SLOWDOWN))
-                )
+                replies.append(worker.expect(Ended, min(limit, self._harness.settings.timeout * TRACING_SLOWDOWN)))
             except WorkerFailed as failure:
                 replies.append(failure)
         probes = []
@@ -88,9 +80,7 @@ class Probes:
             self.close()
             shared = self._reusable and not series.exclusive
             chosen = (
-                [each for each in self._chosen if each.is_comparable and not each.exclusive]
-                if shared
-                else [series]
+                [each for each in self._chosen if each.is_comparable and not each.exclusive] if shared else [series]
             )
             scope = self._measurement.scope_of(chosen)
             for side in sides:
@@ -119,16 +109,13 @@ def capture_path(folder: Path, measurement: Measurement, side: Side) -> Path:
 
 @contextlib.contextmanager
 def open_probes(harness: Harness, measurement: Measurement, chosen: list[Series]) -> Iterator[Probes]:
-    with contextlib.closing(harness.launcher()) as launcher:
-        probes = Probes(harness, measurement, launcher, chosen)
-        with probes._stack:
-            yield probes
-            probes.close()
+    probes = Probes(harness, measurement, chosen)
+    with probes._stack:
+        yield probes
+        probes.close()
 
 
-def read_memory(
-    probes: Probes, series: Series, is_settled: Callable[[], bool], has_time: Callable[[], bool]
-) -> None:
+def read_memory(probes: Probes, series: Series, is_settled: Callable[[], bool], has_time: Callable[[], bool]) -> None:
     while series.is_comparable and not (series.probes and is_settled()) and has_time():
         if reading := probes.read(series):
             series.probes.append(reading)

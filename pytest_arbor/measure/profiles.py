@@ -31,9 +31,7 @@ def take_profiles(
         (row for row in rows if row.change in ("better", "worse")), key=lambda row: -abs(math.log(row.ratio))
     )
     # Copies, so that a failure under the profiler is not held against the benchmark.
-    by_id = {
-        series.test.id: replace(series, failures=[]) for series in measurement.comparable if series.samples
-    }
+    by_id = {series.test.id: replace(series, failures=[]) for series in measurement.comparable if series.samples}
     chosen = list(dict.fromkeys(row.benchmark for row in changed if row.benchmark in by_id))[:MAX_PROFILES]
     wanted = chosen or (_heaviest(by_id) if hot_spots_wanted else [])
     if not wanted:
@@ -64,9 +62,7 @@ def _digest(harness: Harness, name: str) -> str:
 
 
 def _heaviest(by_id: Mapping[str, Series]) -> list[str]:
-    return sorted(by_id, key=lambda name: (-by_id[name].test.weight, -by_id[name].samples[0].seconds[1]))[
-        :MAX_PROFILES
-    ]
+    return sorted(by_id, key=lambda name: (-by_id[name].test.weight, -by_id[name].samples[0].seconds[1]))[:MAX_PROFILES]
 
 
 def _profile(series: Series, reading: tuple[Probe, Probe], metrics: set[str]) -> Profile:
@@ -75,9 +71,7 @@ def _profile(series: Series, reading: tuple[Probe, Probe], metrics: set[str]) ->
         # The profiler slows calls down unevenly, so only its shares are used, of the time as measured.
         count = len(series.samples)
         base, candidate = (
-            _scaled(
-                probe.functions, sorted(sample.seconds[side] for sample in series.samples)[count // 2] * 1e3
-            )
+            _scaled(probe.functions, sorted(sample.seconds[side] for sample in series.samples)[count // 2] * 1e3)
             for side, probe in enumerate(reading)
         )
         profile.functions = _shifts(base, candidate, least=0.0)
@@ -93,9 +87,7 @@ def _scaled(sizes: Mapping[str, float], total: float) -> dict[str, float]:
 
 
 def _shifts(base: dict[str, float], candidate: dict[str, float], least: float) -> list[Shift]:
-    shifts = [
-        Shift(place, base.get(place, 0.0), candidate.get(place, 0.0)) for place in sorted({*base, *candidate})
-    ]
+    shifts = [Shift(place, base.get(place, 0.0), candidate.get(place, 0.0)) for place in sorted({*base, *candidate})]
     shifts.sort(key=lambda shift: -abs(shift.candidate - shift.base))
     least = max(least, abs(shifts[0].candidate - shifts[0].base) / 20) if shifts else 0
     return [shift for shift in shifts[:MAX_SHIFTS] if abs(shift.candidate - shift.base) > least]
@@ -104,9 +96,7 @@ def _shifts(base: dict[str, float], candidate: dict[str, float], least: float) -
 def _hot_spots(name: str, probe: Probe) -> list[str]:
     phrases = []
     for what, sizes in (("time", probe.functions), ("peak memory", probe.lines)):
-        shares = [(place, share) for place, share in _scaled(sizes, 1).items() if share >= 0.05][
-            :MAX_HOT_SPOTS
-        ]
+        shares = [(place, share) for place, share in _scaled(sizes, 1).items() if share >= 0.05][:MAX_HOT_SPOTS]
         if shares and (what == "time" or probe.peak_bytes > LEAST_MEMORY_CHANGE):
             places = ", ".join(f"{share:.0%} {place}" for place, share in shares)
             phrases.append(f"{what} of {name.rpartition('::')[2][:80]}: {places}")

@@ -25,9 +25,7 @@ def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side,
         foreign = {name: file for audit in found for name, file in audit.foreign.items()}
         own = {path for audit in found for path in audit.own}
         ours = {path.split("/")[-2] for path in own if path.endswith("/__init__.py")}
-        shared_extensions = [
-            path for path in own.intersection(side.carried) if path.endswith(EXTENSION_SUFFIXES)
-        ]
+        shared_extensions = [path for path in own.intersection(side.carried) if path.endswith(EXTENSION_SUFFIXES)]
         for name, file in foreign.items():
             in_checkout = checkout.relative(file)
             if file.endswith(EXTENSION_SUFFIXES):

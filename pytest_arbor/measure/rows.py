@@ -91,9 +91,7 @@ class Analysis:
         logs = [_log_ratio(*pair) for pair in values]
         base = statistics.median(base for base, _ in values)
         found = estimate(logs, self.family)
-        return Finding(
-            series.test.id, metric, base, found, self.threshold_of(series), higher, series.test.weight, logs
-        )
+        return Finding(series.test.id, metric, base, found, self.threshold_of(series), higher, series.test.weight, logs)
 
     def _values(self, series: Series, metric: str) -> tuple[list[tuple[float, float]], bool]:
         samples = series.samples
@@ -104,11 +102,7 @@ class Analysis:
         elif metric == CPU_TIME:
             seconds = [sample.cpu_seconds for sample in samples]
         else:
-            both = [
-                (s.base.recorded[metric], s.candidate.recorded[metric])
-                for s in samples
-                if _both_record(s, metric)
-            ]
+            both = [(s.base.recorded[metric], s.candidate.recorded[metric]) for s in samples if _both_record(s, metric)]
             return [(base[0], candidate[0]) for base, candidate in both], bool(both) and both[0][0][1]
         return [(base * 1e3, candidate * 1e3) for base, candidate in seconds], False
 
@@ -131,16 +125,10 @@ class Analysis:
         observed = Estimate(center, min(logs), max(logs))
         unchanged = max(abs(math.expm1(each)) for each in logs) < threshold
         agree = max(logs) - min(logs) < abs(center) / 10 and not series.needs_the_machine
-        found = (
-            observed
-            if unchanged or (agree and len(logs) >= AGREEING_READINGS)
-            else estimate(logs, 2 * self.family)
-        )
+        found = observed if unchanged or (agree and len(logs) >= AGREEING_READINGS) else estimate(logs, 2 * self.family)
         if center < 0 and not unchanged:
             found = self._without_moved_memory(series, found, base)
-        return Finding(
-            series.test.id, MEMORY, base / MEGABYTE, found, threshold, False, series.test.weight, logs
-        )
+        return Finding(series.test.id, MEMORY, base / MEGABYTE, found, threshold, False, series.test.weight, logs)
 
     def _without_moved_memory(self, series: Series, gain: Estimate, base: float) -> Estimate:
         if moves_memory_to_children(series):
@@ -187,18 +175,14 @@ class Analysis:
                 for p in parts
             ]
             logs = min((part.logs for part in parts), key=len)
-            found = Estimate(
-                *(mean([getattr(each, end) for each in counted]) for end in ("center", "low", "high"))
-            )
+            found = Estimate(*(mean([getattr(each, end) for each in counted]) for end in ("center", "low", "high")))
         else:
             # Pair by pair, since benchmarks that shared a process are not independent.
             logs = [mean(list(column)) for column in zip(*(part.logs for part in parts), strict=False)]
             found = estimate(logs, self.family)
         bases = [part.base for part in parts]
         base = math.exp(mean([math.log(each) for each in bases])) if min(bases) > 0 else mean(bases)
-        return replace(
-            parts[0], name=OVERALL, base=base, estimate=found, threshold=self.default_threshold, logs=logs
-        )
+        return replace(parts[0], name=OVERALL, base=base, estimate=found, threshold=self.default_threshold, logs=logs)
 
     def recorded_metrics(self) -> list[str]:
         samples = (series.samples[0] for series in self.measurement.comparable if series.samples)
@@ -211,16 +195,12 @@ class Analysis:
             base = statistics.median(base for base, _ in seconds)
             logs = [math.log(max(base + b - a, base / 100) / base) for a, b in seconds]
             found = estimate(logs, self.family)
-            rows.append(
-                Finding(IMPORT, TIME, base * 1e3, found, IMPORT_SECONDS_ALLOWED / base, False, 0, logs)
-            )
+            rows.append(Finding(IMPORT, TIME, base * 1e3, found, IMPORT_SECONDS_ALLOWED / base, False, 0, logs))
         if self.measurement.import_bytes:
             base, candidate = (max(size, 1) for size in self.measurement.import_bytes)
             log = math.log(candidate / base)
             found = Estimate(log, log, log)
-            rows.append(
-                Finding(IMPORT, MEMORY, base / MEGABYTE, found, IMPORT_BYTES_ALLOWED / base, False, 0, [log])
-            )
+            rows.append(Finding(IMPORT, MEMORY, base / MEGABYTE, found, IMPORT_BYTES_ALLOWED / base, False, 0, [log]))
         return [row.as_row("import") for row in rows]
 
 

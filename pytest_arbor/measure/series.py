@@ -62,9 +62,7 @@ class Sample:
     @cached_property
     def cpu_seconds(self) -> tuple[float, float]:
         turns = zip(self.base.batches, self.candidate.batches, strict=False)
-        return _typical(
-            [(max(a.cpu / a.calls, _SHORTEST), max(b.cpu / b.calls, _SHORTEST)) for a, b in turns]
-        )
+        return _typical([(max(a.cpu / a.calls, _SHORTEST), max(b.cpu / b.calls, _SHORTEST)) for a, b in turns])
 
     @property
     def first_seconds(self) -> tuple[float, float]:
@@ -108,11 +106,16 @@ class Series:
         return self.failure is None and not any(self.lazy)
 
     @property
+    def only_computes(self) -> bool:
+        """No recorded batch has waited for anything, or used a thread or a child."""
+        readings = [reading for sample in self.samples for reading in (sample.base, sample.candidate)]
+        idle = any(each.blocked or each.parallel or each.helpers for reading in readings for each in reading.batches)
+        return bool(readings) and not (idle or self.own_timer)
+
+    @property
     def needs_the_machine(self) -> bool:
         """It uses several cores, or waits for something that another pair might be using too."""
         if self.exclusive or not self.samples:
             return True
         latest = (self.samples[-1].base.batches, self.samples[-1].candidate.batches)
-        return any(
-            2 * sum(each.blocked or each.parallel for each in batches) > len(batches) for batches in latest
-        )
+        return any(2 * sum(each.blocked or each.parallel for each in batches) > len(batches) for batches in latest)

@@ -1,6 +1,5 @@
 """Collects or runs a side's ordinary tests."""
 
-import contextlib
 from dataclasses import dataclass, field
 
 from ..errors import UsageError
@@ -9,9 +8,6 @@ from ..worker.messages import BAD_MARKER, Audit, Collected, Done, Ended, Started
 from ..workspace.sides import Side
 from .harness import Harness, Scope, Stopwatch
 from .worker import WorkerFailed
-
-# Any fixed seed: both sides must list their tests alike.
-_HASH_SEED = 1
 
 
 @dataclass
@@ -43,10 +39,7 @@ def run_suite(
 ) -> SuiteRun:
     """Run the tests in scope that are not benchmarks. With no `stage` to show, only collect."""
     run, limit, current = SuiteRun(), harness.patience(base_seconds), ""
-    with (
-        contextlib.closing(harness.launcher(_HASH_SEED)) as launcher,
-        harness.worker(launcher, side, "test" if stage else "collect", scope) as worker,
-    ):
+    with harness.worker(harness.untimed_launcher(), side, "test" if stage else "collect", scope) as worker:
         run.audits = worker.audits
         try:
             watch = Stopwatch()
@@ -64,9 +57,7 @@ def run_suite(
                     run.ended[reply.id], current = reply, ""
                     run.slowest, run.seconds = max(run.slowest, reply.seconds), watch.seconds
             if current:
-                raise WorkerFailed(
-                    side, f"made pytest stop early with status {reply.status}", worker.error_output()
-                )
+                raise WorkerFailed(side, f"made pytest stop early with status {reply.status}", worker.error_output())
         except WorkerFailed as failure:
             if current:
                 run.ended[current] = Ended(current, "failed", failure.cause, failure.details)

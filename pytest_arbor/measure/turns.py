@@ -16,6 +16,8 @@ MAX_ROUNDS = 1_000_000
 # A call this long warms itself up, and one this long may not be worth making twice.
 SELF_WARMING_SECONDS = 0.01
 LONG_CALL_SECONDS = 0.05
+SHARING_FROM_SECONDS = 0.008
+MOST_SECONDS_AFTER_SET_UP = 0.25
 _BATCHES_DIFFER_FROM = 4
 
 
@@ -39,6 +41,7 @@ class Turns:
         self._core: int | None = None
         self._rounds_left = math.inf
         self._stepped = False
+        self._set_up_seconds = 0.0
         self._unreported: list[list[float]] = [[] for _ in workers]
 
     def measure(self, following: str | None) -> list[Reading]:
@@ -69,6 +72,7 @@ class Turns:
             self._series.fresh, self._series.own_timer = ready.fresh, ready.own_timer
             self._stepped = ready.fresh or ready.limit is not None
             self._rounds_left = min(self._rounds_left, ready.limit or math.inf)
+        self._set_up_seconds = watch.seconds
         self._note_wait(watch.seconds)
         if failures:
             raise failures[0]
@@ -84,36 +88,43 @@ class Turns:
     def _read(self) -> list[Reading]:
         series, inspect = self._series, self._plan.inspect
         once = [1] * len(self._workers)
-        # Never pinned: this is the call in which a thread pool would count the cores.
-        firsts = self._turn(once, keep_result=True, inspect=inspect)
+        first_is_typical = self._first_call_is_typical()
+        if first_is_typical:
+            self._choose_core([])
+        # Otherwise not pinned: this is the call in which a thread pool would count the cores.
+        firsts = self._turn(once, keep_result=True, inspect=inspect, shared=first_is_typical)
         readings = [Reading(first, [], gaps) for first, gaps in zip(firsts, self._unreported, strict=True)]
-        if self._rounds_left == 0 or any(first.lazy for first in firsts) or self._first_call_is_typical():
+        if self._rounds_left == 0 or any(first.lazy for first in firsts) or first_is_typical:
             for reading in readings:
                 reading.batches.append(reading.first)
             return readings
 
-        costs = series.round_seconds or self._costs(firsts, once)
-        costs = costs if len(costs) == len(once) else [max(costs)]
         self._choose_core(firsts)
+        known = series.round_seconds if len(series.round_seconds) == len(once) else None
+        costs = self._warm_up(known or self._costs(firsts, once))
+        shared = max(costs) > SHARING_FROM_SECONDS
+        rounds = self._rounds_for(costs, max(1, self._rounds_left // 4))
+        batch_seconds = max(cost * count for cost, count in zip(costs, rounds, strict=True))
+        # Batches are worth about as much time as it took to get to them.
+        seconds = max(self._plan.seconds, min(self._set_up_seconds / 4, MOST_SECONDS_AFTER_SET_UP))
+        turns = int(min(max(1, seconds / batch_seconds), MAX_TURNS, self._rounds_left // max(rounds)))
+        turns -= turns % 2 if turns > 1 else 0
+        for turn in range(turns):
+            last = inspect and turn == turns - 1
+            timings = self._turn(rounds, keep_result=last, inspect=last, shared=shared)
+            for reading, timing in zip(readings, timings, strict=True):
+                reading.batches.append(timing)
+        series.round_seconds = self._costs(timings, rounds)
+        return readings
+
+    def _warm_up(self, costs: list[float]) -> list[float]:
+        """Unrecorded batches, until it is known how many rounds fill one."""
         while max(costs) < SELF_WARMING_SECONDS and self._rounds_left >= 4:
             rounds = self._rounds_for(costs, self._rounds_left // 4)
             costs = self._costs(self._turn(rounds), rounds)
             if max(self._rounds_for(costs, self._rounds_left // 4)) < 2 * max(rounds):
                 break
-
-        rounds = self._rounds_for(costs, max(1, self._rounds_left // 4))
-        batch_seconds = max(cost * count for cost, count in zip(costs, rounds, strict=True))
-        turns = int(
-            min(max(1, self._plan.seconds / batch_seconds), MAX_TURNS, self._rounds_left // max(rounds))
-        )
-        turns -= turns % 2 if turns > 1 else 0
-        for turn in range(turns):
-            last = inspect and turn == turns - 1
-            timings = self._turn(rounds, keep_result=last, inspect=last)
-            for reading, timing in zip(readings, timings, strict=True):
-                reading.batches.append(timing)
-        series.round_seconds = self._costs(timings, rounds)
-        return readings
+        return costs
 
     def _first_call_is_typical(self) -> bool:
         """Whether the first pair showed long calls that take as long the first time as the second."""
@@ -131,9 +142,7 @@ class Turns:
 
     def _costs(self, timings: list[Timing], rounds: list[int]) -> list[float]:
         return [
-            max(
-                timing.span / count if self._stepped or self._series.own_timer else _own_seconds(timing), 1e-9
-            )
+            max(timing.span / count if self._stepped or self._series.own_timer else _own_seconds(timing), 1e-9)
             for timing, count in zip(timings, rounds, strict=True)
         ]
 
@@ -143,24 +152,43 @@ class Turns:
             costs = [max(costs)] * len(costs)
         return [int(max(1, min(round(BATCH_SECONDS / cost), most, MAX_ROUNDS))) for cost in costs]
 
-    def _turn(self, rounds: list[int], *, keep_result: bool = False, inspect: bool = False) -> list[Timing]:
+    def _turn(
+        self, rounds: list[int], *, keep_result: bool = False, inspect: bool = False, shared: bool = False
+    ) -> list[Timing]:
+        """One batch on each side.
+
+        A long call can't be cut into batches, but the kernel can do that for us. When `shared`, both sides
+        compute at once on one core, take turns every few milliseconds, and are each charged their CPU time.
+        """
+        series = self._series
+        shared &= self._core is not None and len(rounds) == 2 and series.only_computes
+        batches = [Batch(count, self._core, keep_result, inspect) for count in rounds]
         timings: dict[int, Timing] = {}
+        if shared:
+            for index in self._order:
+                self._workers[index].send(batches[index])
+        failures = []
         for index in self._order:
             worker = self._workers[index]
-            limit = self._harness.patience(
-                self._series.longest_wait if timings or self._series.samples else None
-            )
+            limit = self._harness.patience(series.longest_wait if timings or series.samples else None)
             started = time.perf_counter()
-            worker.send(Batch(rounds[index], self._core, keep_result, inspect))
+            if not shared:
+                worker.send(batches[index])
             try:
                 timings[index] = timing = worker.expect(Timing, limit)
-            except WorkerFailed:
+            except WorkerFailed as failure:
                 self._in_call.remove(worker)
-                raise
+                failures.append(failure)
+                continue
             waited = time.perf_counter() - started
             self._note_wait(waited)
-            if not inspect:
-                self._unreported[index].append(waited - timing.span)
+            if shared:
+                # The wall clock ran for both. Should a side begin to wait, the next pair will not share.
+                timing.seconds = timing.undisturbed
+            else:
+                self._unreported[index].append(waited - timing.span - timing.inspecting)
+        if failures:
+            raise failures[0]
         self._order.reverse()
         self._rounds_left -= max(rounds)
         return [timings[index] for index in sorted(timings)]

@@ -79,18 +79,14 @@ def direction(found: Estimate, threshold: float) -> Direction:
 def is_settled(found: Estimate, threshold: float) -> bool:
     verdict = direction(found, threshold)
     if verdict == "same":
-        return _within(
-            found.center - found.margin, found.center + found.margin, STOP_WITHIN_THRESHOLDS * threshold
-        )
+        return _within(found.center - found.margin, found.center + found.margin, STOP_WITHIN_THRESHOLDS * threshold)
     return verdict != "unresolved"
 
 
 def smallest_detectable(samples: Sequence[float], pairs: int, family: int, threshold: float) -> float:
     """The change that this many pairs, as noisy as these samples, would show 95 times in 100."""
     error = trimmed_mean(samples)[1] * math.sqrt(len(samples) / pairs)
-    needed = max(
-        error * critical_value(FALSE_ALARM_RATE / _SHARES / family, pairs - 1), math.log1p(threshold)
-    )
+    needed = max(error * critical_value(FALSE_ALARM_RATE / _SHARES / family, pairs - 1), math.log1p(threshold))
     return math.expm1(min(needed + error * critical_value(STOP_MARGIN_ALPHA, pairs - 1), 10))
 
 

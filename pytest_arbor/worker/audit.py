@@ -62,9 +62,7 @@ class Auditor:
             self._seen.add(name)
             # Not getattr, which would make a lazy module load.
             file = (
-                object.__getattribute__(module, "__dict__").get("__file__")
-                if isinstance(module, ModuleType)
-                else None
+                object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, ModuleType) else None
             )
             if not isinstance(file, str) or name.startswith(ALIAS):
                 continue

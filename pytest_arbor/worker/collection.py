@@ -52,9 +52,7 @@ class Collector:
         beginnings = tuple(f"{each}{separator}" for each in only or () for separator in ("::", "[", "/"))
         for item in session.items:
             test = self._describe(item)
-            if test.id not in self.items and (
-                only is None or test.id in exact or test.id.startswith(beginnings)
-            ):
+            if test.id not in self.items and (only is None or test.id in exact or test.id.startswith(beginnings)):
                 self.tests.append(test)
                 self.items[test.id] = item
 

@@ -21,9 +21,7 @@ class Checkout:
     def __init__(self, path: str) -> None:
         self.path = _folder(path)
         environments = {_folder(sys.prefix), _folder(sys.base_prefix)}
-        self._environments = tuple(
-            each for each in environments if each.startswith(self.path) and each != self.path
-        )
+        self._environments = tuple(each for each in environments if each.startswith(self.path) and each != self.path)
         self._folders: dict[str, str] = {}
 
     def relative(self, path: str) -> str | None:
@@ -56,9 +54,7 @@ class SideFinder:
         self._top = _folder(top)
         self._searching: set[str] = set()
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if _is_exempt(name) or name in self._searching:
             return None
         spec = PathFinder.find_spec(name, path)
@@ -76,9 +72,7 @@ class SideFinder:
         return namespace
 
     def _moved(self, spec: ModuleSpec) -> ModuleSpec | None:
-        relative = (
-            self._checkout.relative(spec.origin) if spec.origin and os.path.isabs(spec.origin) else None
-        )
+        relative = self._checkout.relative(spec.origin) if spec.origin and os.path.isabs(spec.origin) else None
         if relative is None:
             return spec
         if os.path.exists(self._top + relative):
@@ -91,9 +85,7 @@ class SideFinder:
 def redirect(checkout_path: str, top: str, roots: list[str]) -> None:
     checkout = Checkout(checkout_path)
     moved = [
-        entry
-        if (relative := checkout.relative(entry)) is None
-        else os.path.normpath(os.path.join(top, relative))
+        entry if (relative := checkout.relative(entry)) is None else os.path.normpath(os.path.join(top, relative))
         for entry in sys.path
     ]
     # After the standard library, where an installed project would be.
@@ -126,9 +118,7 @@ class ProjectBarrier:
     def __exit__(self, *error: object) -> None:
         sys.meta_path.remove(self)
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if _is_exempt(name):
             return None
         if name in self._names:

@@ -22,9 +22,7 @@ def is_timed_whole(item: pytest.Item) -> bool:
 
 
 def in_holdout_folder(path: Path, root: Path) -> bool:
-    return HOLDOUT_FOLDERS[0] in path.parts and any(
-        path.is_relative_to(root / name) for name in HOLDOUT_FOLDERS
-    )
+    return HOLDOUT_FOLDERS[0] in path.parts and any(path.is_relative_to(root / name) for name in HOLDOUT_FOLDERS)
 
 
 def is_marked_holdout(item: pytest.Item) -> bool:

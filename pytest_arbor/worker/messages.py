@@ -148,6 +148,7 @@ class Timing:
     # The kind of object returned, if it is one that has done none of its work yet.
     lazy: str = ""
     inspection: Inspection | None = None
+    inspecting: float = 0.0
 
 
 @dataclass

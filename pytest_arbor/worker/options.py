@@ -67,9 +67,12 @@ SPOILING_VARIABLES = (
 
 
 def arguments_for(job: Job) -> list[str]:
-    ours = ["-p", "no:arbor", "-p", "no:pytest_arbor.plugin", "-p", "benchmark", f"--rootdir={job.root}"]
+    ours = ["-p", "no:pytest_arbor.plugin", "-p", "benchmark", f"--rootdir={job.root}"]
     ours += ["--capture=no", "--color=no", "-o", "required_plugins="]
-    if job.mode != "test":
+    if job.mode == "test":
+        # The warm process has imported the plugins already.
+        ours += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
+    else:
         ours += ["--assert=plain", "-o", "faulthandler_timeout=0"]
     return [*job.arguments, *ours]
 

@@ -87,9 +87,7 @@ class Prober:
         probe.used_children = usage.ended_children_cpu() + usage.live_children_cpu() > children + 1e-4
         probe.compiled_code = compiled or _compiled_patterns() > patterns
         probe.kept_files = sorted(
-            watcher.relative(path)
-            for path in opened
-            if os.path.isfile(path) and not path.startswith(_SYSTEM_FOLDERS)
+            watcher.relative(path) for path in opened if os.path.isfile(path) and not path.startswith(_SYSTEM_FOLDERS)
         )
         probe.data_files = sorted(watcher.opened_by)
         probe.peak_bytes, probe.tracer = trace.peak(), trace.tracer
@@ -130,11 +128,7 @@ class Prober:
         if path.startswith(self._watcher.top):
             return self._watcher.relative(path)
         roots = [root for root in sys.path if root and path.startswith(os.path.join(root, ""))]
-        return (
-            os.path.relpath(path, max(roots, key=len)).replace(os.sep, "/")
-            if roots
-            else os.path.basename(path)
-        )
+        return os.path.relpath(path, max(roots, key=len)).replace(os.sep, "/") if roots else os.path.basename(path)
 
 
 class _Kept:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_benchmark.fixture import BenchmarkFixture
 
+from . import garbage
 from .target import Arguments, Target
 
 
@@ -17,9 +18,7 @@ class Loop:
         self._pristine.cprofile = False
         self.last: Any = None
 
-    def run(
-        self, function: Callable[..., Any], arguments: Arguments, rounds: int = 1, iterations: int = 1
-    ) -> Any:
+    def run(self, function: Callable[..., Any], arguments: Arguments, rounds: int = 1, iterations: int = 1) -> Any:
         self.last = copy.copy(self._pristine)
         return self.last.pedantic(
             function, args=arguments[0], kwargs=arguments[1], rounds=rounds, iterations=iterations
@@ -52,18 +51,15 @@ class DrivenFixture(BenchmarkFixture):  # type: ignore[misc,unused-ignore]
         iterations: int = 1,
     ) -> Any:
         if min(rounds, iterations, warmup_rounds + 1) < 1 or (setup and iterations > 1):
-            raise ValueError(
-                "`rounds` and `iterations` must be positive, and `setup` allows only one iteration."
-            )
+            raise ValueError("`rounds` and `iterations` must be positive, and `setup` allows only one iteration.")
         limit = rounds + warmup_rounds
-        return self.arbor_measure(
-            Target(target, tuple(args), kwargs or {}, setup, teardown, iterations, limit)
-        )
+        return self.arbor_measure(Target(target, tuple(args), kwargs or {}, setup, teardown, iterations, limit))
 
     def arbor_measure(self, target: Target) -> Any:
         driver, self.arbor_driver = self.arbor_driver, None
         self.__class__ = BenchmarkFixture  # type: ignore[assignment,unused-ignore]
         assert driver
+        garbage.restore()
         loop = Loop(self)
         try:
             return driver(target, loop)

@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from .. import fixtures, plugin
-from . import kinds, memory, usage
+from . import garbage, kinds, memory, usage
 from .audit import Auditor
 from .channel import Channel
 from .collection import Collector
@@ -33,11 +33,20 @@ def run(job: Job, channel: Channel) -> None:
     sys.argv = ["pytest"]
     # Parameters drawn at import must give the same test ids in every process.
     random.seed(0)
+    if job.mode != "test":
+        garbage.relax()
     with session.import_trace:
-        status = pytest.main(arguments_for(job), plugins=[plugin, Overrides(job), session.collector, session])
+        status = pytest.main(arguments_for(job), plugins=[_OwnCopy(), Overrides(job), session.collector, session])
     sys.stderr.flush()
     channel.send(Done(int(status), session.auditor.audit(None), usage.has_helpers()))
     channel.receive()  # The controller ends this process, with whatever it left running.
+
+
+class _OwnCopy:
+    """Registers our copy of the plugin under the installed one's name, which even `-p arbor` then skips."""
+
+    def pytest_addhooks(self, pluginmanager: pytest.PytestPluginManager) -> None:
+        pluginmanager.register(plugin, "arbor")
 
 
 class WorkerSession:
@@ -53,9 +62,7 @@ class WorkerSession:
         if job.mode == "probe" and memory.has_memray():
             import memray  # noqa: F401  (so that the auditor sees it untouched)
         self.auditor = Auditor(job.top)
-        self._trace = (
-            self.import_trace.enter_context(memory.tracing(f"{job.log}.bin")) if job.trace_import else None
-        )
+        self._trace = self.import_trace.enter_context(memory.tracing(f"{job.log}.bin")) if job.trace_import else None
         self._import_started = usage.undisturbed_clock()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -68,11 +75,7 @@ class WorkerSession:
         self._send_collection(session.config)
         random.seed()
         if self._job.mode == "test":
-            tests = [
-                test
-                for test in self.collector.tests
-                if not test.benchmark and test.holdout == self._job.holdout
-            ]
+            tests = [test for test in self.collector.tests if not test.benchmark and test.holdout == self._job.holdout]
             ids: list[str | None] = [*(test.id for test in tests), None]
             for test, following in zip(tests, ids[1:], strict=True):
                 self._channel.send(Started(test.id))
@@ -85,7 +88,7 @@ class WorkerSession:
 
     def _send_collection(self, config: pytest.Config) -> None:
         seconds = usage.undisturbed_clock() - self._import_started
-        if self._trace:
+        if self._job.mode != "test":
             gc.collect()
         self.import_trace.close()
         if self._job.mode != "test":
@@ -107,6 +110,7 @@ class WorkerSession:
     def _measure(self, order: Begin, config: pytest.Config) -> None:
         def run_and_report() -> None:
             random.seed(f"{self._job.pair_seed} {order.id}")
+            garbage.relax()
             self._prober = Prober(order, self._watcher) if self._watcher else None
             ended = self._run_test(order)
             if self._prober:
@@ -118,9 +122,7 @@ class WorkerSession:
         if not (self._watcher and self._can_fork):
             run_and_report()
         elif status := self._channel.run_in_fork(run_and_report):
-            self._channel.send(
-                Ended(order.id, "failed", cause=f"its process ended early with status {status}")
-            )
+            self._channel.send(Ended(order.id, "failed", cause=f"its process ended early with status {status}"))
 
     def _run_test(self, order: Begin) -> Ended:
         item = self.collector.items[order.id]
@@ -129,9 +131,7 @@ class WorkerSession:
             assert isinstance(item, pytest.Function)
             item.stash[_TIMED_WHOLE] = True
             item.fixturenames = [*item.fixturenames, "benchmark"]
-        item.ihook.pytest_runtest_protocol(
-            item=item, nextitem=self.collector.items.get(order.following or "")
-        )
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=self.collector.items.get(order.following or ""))
         ended.recorded = fixtures.recorded_by(item)
         return ended
 
@@ -144,9 +144,7 @@ class WorkerSession:
             crash = getattr(report.longrepr, "reprcrash", None)
             ended.outcome, ended.details = "failed", report.longreprtext[-MAX_DETAILS:]
             ended.cause = (crash.message if crash else ended.details).strip().partition("\n")[0][:200]
-        elif report.skipped and not hasattr(
-            report, "context"
-        ):  # a subtest may be skipped in a test that passes
+        elif report.skipped and not hasattr(report, "context"):  # a subtest may be skipped in a test that passes
             ended.outcome = "skipped"
             ended.cause = "it was marked xfail" if hasattr(report, "wasxfail") else "it was skipped"
         elif report.when == "call" and report.passed:

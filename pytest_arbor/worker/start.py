@@ -122,6 +122,4 @@ def _shuffle_heap() -> None:
     blocks = [bytes(max(size - 33, 2)) for size in sizes]
     _ballast.append([block for block in blocks if chance.random() < 0.7])
     # Small objects come from free lists and size classes of their own.
-    _ballast.append(
-        [(chance.random(), [], {}, object(), number + 1000) for number in range(chance.randrange(256))]
-    )
+    _ballast.append([(chance.random(), [], {}, object(), number + 1000) for number in range(chance.randrange(256))])

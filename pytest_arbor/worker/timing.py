@@ -38,9 +38,7 @@ class Timer:
         """Returns what the test's call is to return."""
         # Both sides start at the same point of the collector's cycle, whatever ran before.
         gc.collect()
-        self._channel.send(
-            Ready(self._target.limit, self._target.fresh, self._own_timer, usage.has_helpers())
-        )
+        self._channel.send(Ready(self._target.limit, self._target.fresh, self._own_timer, usage.has_helpers()))
         round_seconds = 0.0
         try:
             while isinstance(batch := self._channel.receive(), Batch):
@@ -56,6 +54,7 @@ class Timer:
         return self._result
 
     def _run(self, batch: Batch) -> Timing:
+        received = Clocks.wall()
         self._pin(batch.core)
         target = self._target
         is_first = not self._rounds_run
@@ -83,13 +82,12 @@ class Timer:
             summary = summarize(self._result, self._top)
             timing.inspection = Inspection(
                 result=summary,
-                same_object=not is_first
-                and self._result is self._first_result
-                and has_identity(self._result),
+                same_object=not is_first and self._result is self._first_result and has_identity(self._result),
                 trailing_cpu=usage.wait_until_quiet() / timing.calls,
                 changed_input=watch_inputs and inputs != self._inputs(),
             )
         timing.helpers = timing.parallel or usage.has_helpers()
+        timing.inspecting = Clocks.wall() - received - timing.span
         return timing
 
     def _inputs(self) -> object:

@@ -38,9 +38,7 @@ class GitError(UsageError):
 
 
 def git_bytes(folder: Path, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
-    inherited = {
-        key: value for key, value in os.environ.items() if key not in (*REPOSITORY_VARIABLES, "GIT_DIFF_OPTS")
-    }
+    inherited = {key: value for key, value in os.environ.items() if key not in (*REPOSITORY_VARIABLES, "GIT_DIFF_OPTS")}
     overrides = [word for key, value in _OVERRIDES.items() for word in ("-c", f"{key}={value}")]
     try:
         done = subprocess.run(
@@ -55,9 +53,7 @@ def git_bytes(folder: Path, *args: str, stdin: bytes = b"", env: dict[str, str] 
         raise UsageError(f"Cannot run git: {error.filename} was not found.") from None
     if done.returncode:
         stderr = done.stderr.decode(errors="replace").strip()
-        if done.returncode < 0 or any(
-            cause in stderr for cause in ("No space left", "quota", "unable to write")
-        ):
+        if done.returncode < 0 or any(cause in stderr for cause in ("No space left", "quota", "unable to write")):
             raise MachineFault(f"git {args[0]} failed: {stderr or 'it was killed'}")
         raise GitError(args[0], stderr)
     return done.stdout

@@ -60,9 +60,7 @@ class TestFiles:
         self._modules = {path for path in paths if is_test_module(path)}
         self._modules |= {path for path in collected if not _is_library_module(path, paths)}
         self._folders = set()
-        for path in self._modules | {
-            path for path in paths if _BENCHMARK_MODULE.fullmatch(posixpath.basename(path))
-        }:
+        for path in self._modules | {path for path in paths if _BENCHMARK_MODULE.fullmatch(posixpath.basename(path))}:
             named = [
                 folder
                 for folder in folders_above(path)
@@ -93,9 +91,7 @@ def import_roots(paths: Iterable[str], prefix: str, settings: Settings) -> list[
     roots = [posixpath.normpath(prefix + root) for root in settings.import_roots]
     for project in (prefix.rstrip("/"), *others):
         sources = (posixpath.join(project, name) for name in _SOURCE_FOLDERS)
-        roots += [
-            folder for folder in sources if folder in with_python and f"{folder}/__init__.py" not in paths
-        ]
+        roots += [folder for folder in sources if folder in with_python and f"{folder}/__init__.py" not in paths]
         roots.append(project or ".")
     return list(dict.fromkeys(roots))
 
@@ -103,9 +99,5 @@ def import_roots(paths: Iterable[str], prefix: str, settings: Settings) -> list[
 def importable_names(paths: Iterable[str], roots: Iterable[str]) -> set[str]:
     """The top-level modules and regular packages that these roots offer."""
     roots = set(roots)
-    modules = (
-        path.removesuffix("/__init__.py").removesuffix(".py") for path in paths if path.endswith(".py")
-    )
-    return {
-        name for folder, _, name in (path.rpartition("/") for path in modules) if (folder or ".") in roots
-    }
+    modules = (path.removesuffix("/__init__.py").removesuffix(".py") for path in paths if path.endswith(".py"))
+    return {name for folder, _, name in (path.rpartition("/") for path in modules) if (folder or ".") in roots}

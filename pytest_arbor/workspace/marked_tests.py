@@ -35,10 +35,7 @@ def without_marked(source: bytes, lines: Collection[int], is_shared: Callable[[s
             statement
             for statement in module.body
             if (names := _bound_names(statement))
-            and all(
-                name in unused and not name.lower().startswith("test") and not is_shared(name)
-                for name in names
-            )
+            and all(name in unused and not name.lower().startswith("test") and not is_shared(name) for name in names)
         ]
         if not orphans:
             return source
@@ -67,9 +64,7 @@ def _is_marked(statement: ast.stmt, marks: Collection[str]) -> bool:
     if isinstance(statement, ast.ClassDef):
         heading = (*statement.decorator_list, *statement.bases)
         return any(_mentions(each, marks) for each in heading) or _marks_its_whole_body(statement, marks)
-    return isinstance(statement, _DEFINITIONS) and any(
-        _mentions(each, marks) for each in statement.decorator_list
-    )
+    return isinstance(statement, _DEFINITIONS) and any(_mentions(each, marks) for each in statement.decorator_list)
 
 
 def _marks_its_whole_body(holder: ast.Module | ast.ClassDef, marks: Collection[str]) -> bool:
@@ -146,9 +141,7 @@ def _without(source: bytes, module: ast.Module, unwanted: Callable[[ast.stmt], b
         for statement in doomed:
             first, last = _first_line(statement) - 1, statement.end_lineno or 0
             # The comment above it and the blank lines before that, but nothing of the statement before.
-            earlier = max(
-                (each.end_lineno or 0 for each in block if each.lineno < statement.lineno), default=0
-            )
+            earlier = max((each.end_lineno or 0 for each in block if each.lineno < statement.lineno), default=0)
             while first > earlier and lines[first - 1].lstrip().startswith(b"#"):
                 first -= 1
             while first > earlier and not lines[first - 1].strip():

@@ -23,9 +23,7 @@ class DoesNotApply(UsageError):
 
 
 def make_patch(repository: Path, old: str, new: str) -> bytes:
-    return git_bytes(
-        repository, "diff-tree", "-r", "-p", "--binary", "-M", "--no-ext-diff", "--no-textconv", old, new
-    )
+    return git_bytes(repository, "diff-tree", "-r", "-p", "--binary", "-M", "--no-ext-diff", "--no-textconv", old, new)
 
 
 def apply_patch(project: Project, version: str, patch: bytes, name: str) -> str:
@@ -46,9 +44,7 @@ def apply_patch(project: Project, version: str, patch: bytes, name: str) -> str:
                 else:
                     return git(project.top, "write-tree", env=env)
     if "No valid patches" in errors[0] or "unrecognized input" in errors[0]:
-        raise UsageError(
-            f"{name} holds no diff. It must be a unified diff in UTF-8, as `git diff --output` writes."
-        )
+        raise UsageError(f"{name} holds no diff. It must be a unified diff in UTF-8, as `git diff --output` writes.")
     if "corrupt" in errors[0] or "without header" in errors[0]:
         raise UsageError(f"{name} is damaged or truncated: {errors[0]}")
     raise DoesNotApply(f"{name} does not apply: {errors[0]}")
@@ -69,9 +65,7 @@ def _spellings(patch: bytes) -> Iterator[bytes]:
 
 
 def _path_options(project: Project, patch: bytes) -> Iterator[tuple[str, ...]]:
-    strips = (
-        ["-p0"] if _WITHOUT_PREFIX.search(patch) else ["-p1"] if b"diff --git " in patch else ["-p1", "-p0"]
-    )
+    strips = ["-p0"] if _WITHOUT_PREFIX.search(patch) else ["-p1"] if b"diff --git " in patch else ["-p1", "-p0"]
     for strip in strips:
         yield (strip,)
         if project.prefix:

@@ -91,9 +91,7 @@ class Project:
             return git(self.top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         except GitError:
             if ref == "HEAD":
-                raise UsageError(
-                    "The repository has no commit yet. Commit the code to compare with."
-                ) from None
+                raise UsageError("The repository has no commit yet. Commit the code to compare with.") from None
             raise UsageError(f"This clone has no commit {ref!r}. {self._fetch_advice(ref)}") from None
 
     def merge_base(self, ref: str) -> str:
@@ -101,9 +99,7 @@ class Project:
         try:
             return git(self.top, "merge-base", *commits)
         except GitError:
-            raise UsageError(
-                f"HEAD and {ref!r} share no commit in this clone. {self._fetch_advice(ref)}"
-            ) from None
+            raise UsageError(f"HEAD and {ref!r} share no commit in this clone. {self._fetch_advice(ref)}") from None
 
     def _fetch_advice(self, ref: str) -> str:
         remote, _, branch = ref.partition("/")

@@ -25,9 +25,7 @@ def describe_protected(settings: Settings) -> str:
     )
 
 
-def find_offence(
-    project: Project, changes: Iterable[Difference], tests: TestFiles, roots: list[str]
-) -> str | None:
+def find_offence(project: Project, changes: Iterable[Difference], tests: TestFiles, roots: list[str]) -> str | None:
     """What the change does that it may not, as the end of a sentence that starts with "It"."""
     for change in changes:
         if offence := _offence(project, change, tests, roots):
@@ -50,9 +48,7 @@ def _offence(project: Project, change: Difference, tests: TestFiles, roots: list
     if name == "entry_points.txt" or name.endswith(".pyc"):
         return f"{verb} {path}, which could load a plugin or code that nobody can review"
     if name in PYTEST_CONFIG_FILES:
-        old, new = (
-            _judging_settings(name, read_entry(project.top, entry)) for entry in (change.old, change.new)
-        )
+        old, new = (_judging_settings(name, read_entry(project.top, entry)) for entry in (change.old, change.new))
         return (
             f"{verb} pytest's or pytest-arbor's settings or plugins in {path}"
             if old != new or "pytest" in name
@@ -77,22 +73,14 @@ def _judging_settings(name: str, content: bytes) -> object:
             return tools.get("pytest"), tools.get(TABLE), plugins, tools.get("poetry", {}).get("plugins")
         parser = configparser.RawConfigParser(strict=False)
         parser.read_string(content.decode("utf-8-sig"))
-        return {
-            each: dict(parser[each])
-            for each in parser.sections()
-            if "pytest" in each or "entry_points" in each
-        }
+        return {each: dict(parser[each]) for each in parser.sections() if "pytest" in each or "entry_points" in each}
     except (UsageError, configparser.Error, UnicodeDecodeError, AttributeError):
         return content
 
 
 def _only_adds_tests(project: Project, change: Difference) -> bool:
     """A new test module, or new test functions and their imports in an old one."""
-    if (
-        change.new is None
-        or not is_test_module(change.path)
-        or "validation_harness" in change.path.split("/")
-    ):
+    if change.new is None or not is_test_module(change.path) or "validation_harness" in change.path.split("/"):
         return False
     new_text = read_entry(project.top, change.new)
     if change.old is None:
@@ -114,9 +102,7 @@ def _only_adds_tests(project: Project, change: Difference) -> bool:
 def _one_name_each(statements: list[ast.stmt]) -> Iterable[ast.stmt]:
     for statement in statements:
         if isinstance(statement, ast.ImportFrom):
-            yield from (
-                ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names
-            )
+            yield from (ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names)
         else:
             yield statement
 
@@ -124,21 +110,16 @@ def _one_name_each(statements: list[ast.stmt]) -> Iterable[ast.stmt]:
 def _names(node: ast.AST) -> list[str]:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return [(alias.asname or alias.name).partition(".")[0] for alias in node.names]
-    return [
-        getattr(node, field) for field in ("id", "name", "arg") if isinstance(getattr(node, field, None), str)
-    ]
+    return [getattr(node, field) for field in ("id", "name", "arg") if isinstance(getattr(node, field, None), str)]
 
 
 def _is_harmless(statement: ast.stmt) -> bool:
     """It does nothing until its own test runs."""
     if isinstance(statement, ast.Import | ast.ImportFrom):
         return not any(
-            name == "*" or name.startswith(("pytest_", "pytestmark", "setup", "teardown"))
-            for name in _names(statement)
+            name == "*" or name.startswith(("pytest_", "pytestmark", "setup", "teardown")) for name in _names(statement)
         )
-    if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) or not statement.name.startswith(
-        "test"
-    ):
+    if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) or not statement.name.startswith("test"):
         return False
     evaluated = [*statement.decorator_list, *statement.args.defaults]
     calls = [node for part in evaluated for node in ast.walk(part) if isinstance(node, ast.Call)]

@@ -35,9 +35,7 @@ class BuildFailed(ArborError):
 class Side:
     """One version in a folder of its own: a git worktree, or a plain copy where git cannot make one."""
 
-    def __init__(
-        self, project: Project, settings: Settings, scratch: Scratch, number: int, version: str
-    ) -> None:
+    def __init__(self, project: Project, settings: Settings, scratch: Scratch, number: int, version: str) -> None:
         self.project = project
         self.settings = settings
         self.scratch = scratch
@@ -171,9 +169,7 @@ def _files_worth_carrying(top: Path, ignored: str) -> list[str]:
         if source.is_symlink() or source.is_file():
             files.append(path.rstrip("/"))
             size += source.lstat().st_size
-        elif source.is_dir() and not any(
-            (source / sign).exists() for sign in ("pyvenv.cfg", "conda-meta", ".git")
-        ):
+        elif source.is_dir() and not any((source / sign).exists() for sign in ("pyvenv.cfg", "conda-meta", ".git")):
             pending += (f"{path}{child.name}{'/' * child.is_dir()}" for child in source.iterdir())
         if size > MAX_IGNORED_BYTES or len(files) > MAX_IGNORED_FILES:
             return []

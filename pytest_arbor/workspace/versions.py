@@ -15,9 +15,7 @@ from .git import IDENTITY, git, git_bytes, git_records
 from .project import Project
 
 SUBMODULE_MODE = "160000"
-_OUR_TABLE = re.compile(
-    rb"(?:^\r?\n)?^\[tool\.[\"']?pytest-arbor\b.*?(?=^\s*\[[^\n,]*\]\s*$|\Z)", re.M | re.S
-)
+_OUR_TABLE = re.compile(rb"(?:^\r?\n)?^\[tool\.[\"']?pytest-arbor\b.*?(?=^\s*\[[^\n,]*\]\s*$|\Z)", re.M | re.S)
 
 
 class Entry(NamedTuple):
@@ -67,9 +65,7 @@ def read_path(repository: Path, version: str, path: str) -> bytes:
 
 
 def differences(repository: Path, old: str, new: str) -> list[Difference]:
-    records = git_records(
-        repository, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new
-    )
+    records = git_records(repository, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
     found = []
     for facts, path in zip(records[::2], records[1::2], strict=True):
         old_mode, new_mode, old_id, new_id, status = facts[1:].split()
@@ -128,30 +124,20 @@ def snapshot(repository: Path) -> str:
         if entry.mode == SUBMODULE_MODE and (repository / path / ".git").exists():
             inner = snapshot(repository / path)
             if inner != version_of(repository / path, entry.object_id):
-                commit = git(
-                    repository / path, "commit-tree", "--no-gpg-sign", inner, "-m", "edits", env=IDENTITY
-                )
+                commit = git(repository / path, "commit-tree", "--no-gpg-sign", inner, "-m", "edits", env=IDENTITY)
                 edited[path] = Entry(SUBMODULE_MODE, commit)
     return with_entries(repository, version, edited)
 
 
 def _unignored_environments(repository: Path, env: dict[str, str]) -> list[str]:
     """Virtual environments and caches that nobody told git to ignore. They are no part of a change."""
-    untracked = git_records(
-        repository, "ls-files", "-z", "--others", "--exclude-standard", "--directory", env=env
-    )
-    return [
-        path
-        for path in untracked
-        if path.endswith("__pycache__/") or (repository / path / "pyvenv.cfg").exists()
-    ]
+    untracked = git_records(repository, "ls-files", "-z", "--others", "--exclude-standard", "--directory", env=env)
+    return [path for path in untracked if path.endswith("__pycache__/") or (repository / path / "pyvenv.cfg").exists()]
 
 
 def is_bookkeeping(project: Project, path: str) -> bool:
     """Whether a path of the repository is the tree or one of its patches."""
-    folder, _, name = (
-        os.path.relpath(project.tree_path.resolve(), project.top).replace(os.sep, "/").rpartition("/")
-    )
+    folder, _, name = os.path.relpath(project.tree_path.resolve(), project.top).replace(os.sep, "/").rpartition("/")
     prefix = f"{folder}/" if folder else ""
     return path in (prefix + name, f"{prefix}.{name}.tmp") or (
         path.startswith(f"{prefix}patches/") and path.endswith((".patch", ".patch.tmp"))
