@@ -109,8 +109,7 @@ STEPS = {
     "node_03": (
         "Join each customer's average, in place of the correlated subquery.",
         "WHERE cents > (SELECT AVG(cents) FROM orders WHERE customer = o.customer)",
-        "JOIN (SELECT customer, AVG(cents) AS mean FROM orders GROUP BY customer) USING (customer)\n"
-        "WHERE cents > mean",
+        "JOIN (SELECT customer, AVG(cents) AS mean FROM orders GROUP BY customer) USING (customer)\nWHERE cents > mean",
     ),
 }
 EXECUTOR = f"""
@@ -168,11 +167,7 @@ def test_an_index_and_a_rewrite_win_and_a_stale_cache_is_pruned(repo, redis_port
     assert (cache["status"], cache["gates"]) == ("pruned", {"unit": "passed", "holdout": "failed"})
     assert int(ask(redis_port, b"DBSIZE")[1:]) > 0
     for faster in (cache, rewrite):
-        assert (
-            faster["metrics"]["latency_ms"]
-            < index["metrics"]["latency_ms"]
-            < repo.tree["baseline"]["latency_ms"]
-        )
+        assert faster["metrics"]["latency_ms"] < index["metrics"]["latency_ms"] < repo.tree["baseline"]["latency_ms"]
     assert [round(node["metrics"]["query_count"]) for node in nodes] == [3, 0, 3]
     assert "latest_write" not in run.output + json.dumps(repo.tree)
 

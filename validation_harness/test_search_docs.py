@@ -21,9 +21,7 @@ def test_a_search_by_hand(repo):
 
 def test_a_search_by_an_executor(repo):
     [executor] = blocks("agents.md", "python")
-    printed = shell(
-        repo.with_benchmark().write({"executor.py": executor}), "".join(blocks("agents.md", "sh"))
-    )
+    printed = shell(repo.with_benchmark().write({"executor.py": executor}), "".join(blocks("agents.md", "sh")))
     assert "Stopped at the budget of 2 nodes." in printed
     best = repo.tree["nodes"][repo.tree["best_candidate"]]
     assert (best["hypothesis"], best["verdict"]) == ("Do the sum once.", "accepted")
@@ -52,9 +50,7 @@ def test_the_job_matrix_in_separate_clones(repo, tmp_path):
     for node_id in pending:
         clone, _ = run_job("judge", node_id, NODE=node_id)
         shutil.copytree(clone.path / "results", tmp_path / "artifacts", dirs_exist_ok=True)
-    remote = [
-        json.loads((tmp_path / "artifacts" / f"{each}.json").read_bytes())["verdict"] for each in pending
-    ]
+    remote = [json.loads((tmp_path / "artifacts" / f"{each}.json").read_bytes())["verdict"] for each in pending]
     assert remote == ["accepted", "accepted", "failed", "failed"]
 
     _, printed = run_job("record", "record", downloads=tmp_path / "artifacts")

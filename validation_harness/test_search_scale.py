@@ -27,9 +27,7 @@ def large_tree(size):
     chain = [model]
     while len(tree.nodes) < size:
         deepens = len(chain) < size // 5
-        node = add(
-            tree, chain[-1 if deepens else len(tree.nodes) % len(chain)].id, "Read one record at a time."
-        )
+        node = add(tree, chain[-1 if deepens else len(tree.nodes) % len(chain)].id, "Read one record at a time.")
         for field in ("status", "verdict", "reason", "metrics", "ratios", "insights", "hot_spots", "gates"):
             setattr(node, field, getattr(model, field))
         node.judged_order = len(tree.nodes)

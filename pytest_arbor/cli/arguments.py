@@ -29,9 +29,7 @@ class _Version(argparse.Action):
 def duration(text: str) -> float:
     match = _DURATION.fullmatch(text)
     seconds = (
-        sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True))
-        if match
-        else 0
+        sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True)) if match else 0
     )
     if not 0 < seconds < 1e9:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90, 45s, 30m or 1h30m")
@@ -55,9 +53,7 @@ def build_parser() -> argparse.ArgumentParser:
     subcommands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, summary: str, *, json: bool = True, node: bool = False) -> argparse.ArgumentParser:
-        command = subcommands.add_parser(
-            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
-        )
+        command = subcommands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         command.add_argument("--tree", type=Path, metavar="PATH", default=argparse.SUPPRESS, help=tree_help)
         if json:
             command.add_argument("--json", action="store_true", help="print JSON")
@@ -88,16 +84,12 @@ def build_parser() -> argparse.ArgumentParser:
     add("revive", "reopen a pruned or stale branch", node=True)
 
     run = add("run", "search unattended")
-    run.add_argument(
-        "--executor", required=True, metavar="CMD", help="a shell command that edits a workspace"
-    )
+    run.add_argument("--executor", required=True, metavar="CMD", help="a shell command that edits a workspace")
     run.add_argument("--proposer", metavar="CMD", help="a shell command that replies with a hypothesis")
     run.add_argument("--max-nodes", type=count, metavar="N", help="stop after this many nodes")
     run.add_argument("--max-time", type=duration, metavar="T", help="stop after this long: 90, 30m, 2h")
     run.add_argument("-j", "--jobs", type=count, default=1, metavar="N", help="executors at once")
-    run.add_argument(
-        "--executor-timeout", type=duration, metavar="T", help="default: six times the `timeout` setting"
-    )
+    run.add_argument("--executor-timeout", type=duration, metavar="T", help="default: six times the `timeout` setting")
 
     record = add("record", "merge results that other machines wrote with --arbor-json")
     record.add_argument("files", type=Path, nargs="+", metavar="FILE")

@@ -68,9 +68,7 @@ def do_propose(args: Namespace) -> int:
     if args.parent is None:
         from .hooks import with_hooks
 
-        node, notes = with_hooks(
-            project, lambda hooks, _: propose(project, args.text, None, args.kind, change, hooks)
-        )
+        node, notes = with_hooks(project, lambda hooks, _: propose(project, args.text, None, args.kind, change, hooks))
     else:
         node, notes = propose(project, args.text, args.parent, args.kind, change)
     _remark(*notes)

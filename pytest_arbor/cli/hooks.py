@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from pathlib import Path
@@ -26,8 +25,8 @@ def with_hooks(project: Project, action: Callable[[pluggy.HookRelay, TextIO], T]
     It gets the hooks and the real standard output. Whatever else is printed goes to standard error.
     """
     complaints = io.StringIO()
-    with _private_stdout() as stdout, tempfile.TemporaryDirectory(prefix="pytest-arbor-") as storage:
-        takeover = _Takeover(lambda hooks: action(hooks, stdout), storage)
+    with _private_stdout() as stdout:
+        takeover = _Takeover(lambda hooks: action(hooks, stdout))
         # pytest finds its settings and `testpaths` from the current folder.
         os.chdir(project.root)
         try:
@@ -44,9 +43,8 @@ def with_hooks(project: Project, action: Callable[[pluggy.HookRelay, TextIO], T]
 
 
 class _Takeover(Generic[T]):
-    def __init__(self, action: Callable[[pluggy.HookRelay], T], storage: str) -> None:
+    def __init__(self, action: Callable[[pluggy.HookRelay], T]) -> None:
         self.action = action
-        self.storage = storage
         self.folder = Path.cwd()
         self.stderr = sys.stderr
         self.outcome: Future[T] = Future()
@@ -61,7 +59,8 @@ class _Takeover(Generic[T]):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> None:
-        config.option.benchmark_storage = self.storage  # or pytest-benchmark leaves a folder in the project
+        # Any folder that exists, or pytest-benchmark makes one in the project. Nothing is saved.
+        config.option.benchmark_storage = str(Path(__file__).parent)
 
     # After `pytest_configure`, where plugins register more plugins, and before xdist starts its workers.
     @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -55,9 +55,7 @@ def run(project: Project, args: Namespace) -> int:
         output = _Output(args, stdout)
         listener = Listener(output.say, lambda: progress_display(output.console))
         try:
-            stopped, reason, tree, nodes = run_search(
-                project, plan, Options(args.budget, hooks=hooks), listener
-            )
+            stopped, reason, tree, nodes = run_search(project, plan, Options(args.budget, hooks=hooks), listener)
         except KeyboardInterrupt:
             output.say("The same command goes on from here.")
             raise
@@ -74,9 +72,7 @@ def run(project: Project, args: Namespace) -> int:
             view,
             reason,
             f"What the executors printed is in {logs}." if any(node.abandoned for node in nodes) else "",
-            f"Best: {best.id}{describe_gain(tree, best, ', ')}."
-            if best.parent
-            else "No node has beaten the baseline.",
+            f"Best: {best.id}{describe_gain(tree, best, ', ')}." if best.parent else "No node has beaten the baseline.",
             "Next: pytest-arbor harvest" if best.parent and best.status != "harvested" else "",
         )
         if not any(node.verdict for node in nodes):
@@ -95,10 +91,7 @@ def record(project: Project, args: Namespace) -> int:
         rows = [{**node_view(tree.nodes[node_id]), "action": what} for node_id, what in done]
         output.close(
             {"best_candidate": tree.best.id, "nodes": rows},
-            *(
-                f"{row['id']}: {row['verdict'] or 'baseline'} ({row['action']}). {row['reason']}"
-                for row in rows
-            ),
+            *(f"{row['id']}: {row['verdict'] or 'baseline'} ({row['action']}). {row['reason']}" for row in rows),
             f"Best: {tree.best.id}{describe_gain(tree, tree.best, ', ')}.",
         )
         return 0

@@ -71,9 +71,7 @@ def _build(location: Project, hooks: HookRelay) -> MCPServer[None]:
         return next_view(project(), hooks)
 
     @tool
-    def propose(
-        hypothesis: str, parent: str | None = None, kind: Kind | None = None, patch: str | None = None
-    ) -> View:
+    def propose(hypothesis: str, parent: str | None = None, kind: Kind | None = None, patch: str | None = None) -> View:
         """Add a pending node. Give `patch`, a unified diff on top of the parent, or `checkout` later."""
         change = None if patch is None else proposals.Change(patch.encode(), "The patch")
         node, notes = proposals.propose(project(), hypothesis, parent, kind, change, hooks)
@@ -107,24 +105,18 @@ def _build(location: Project, hooks: HookRelay) -> MCPServer[None]:
     @server.tool()
     async def baseline(context: Context[None]) -> View:
         """Test and measure the base commit. Slow; reports progress."""
-        return _result_view(
-            await _reporting(context, hooks, lambda options: take_baseline(project(), options))
-        )
+        return _result_view(await _reporting(context, hooks, lambda options: take_baseline(project(), options)))
 
     @server.tool()
     async def evaluate(id: str, context: Context[None]) -> View:
         """Judge a node through both gates and record the verdict. Slow; reports progress."""
-        return _result_view(
-            await _reporting(context, hooks, lambda options: evaluate_node(project(), id, options))
-        )
+        return _result_view(await _reporting(context, hooks, lambda options: evaluate_node(project(), id, options)))
 
     @server.tool()
     async def harvest(context: Context[None], id: str | None = None, commit: bool = False) -> View:
         """Apply the best node's patch to the current branch, after running both gates on the result."""
         return harvest_view(
-            await _reporting(
-                context, hooks, lambda options: harvest_node(project(), id, options, commit=commit)
-            )
+            await _reporting(context, hooks, lambda options: harvest_node(project(), id, options, commit=commit))
         )
 
     return server

@@ -52,9 +52,7 @@ def write_brief(project: Project, tree: Tree, assignment: Assignment) -> str:
         _section("What the ancestors taught, nearest first", _ancestors(tree, parent)),
     ]
     after = [
-        _section(
-            "Other hypotheses on this parent: choose a different one", _lessons(others, 500, "hypotheses")
-        ),
+        _section("Other hypotheses on this parent: choose a different one", _lessons(others, 500, "hypotheses")),
         _section(
             "Lessons of earlier rounds",
             _bullets([shorten(each, 500) for each in tree.lessons[::-1]], 600, "lessons"),
@@ -77,9 +75,7 @@ def _goal(tree: Tree) -> str:
     direction = "higher" if definition.rises_when_better(definition.primary) else "lower"
     goal = f"Improve `{shorten(definition.primary, 100)}` ({direction} is better)"
     if definition.secondary:
-        goal += (
-            f", and let no benchmark's `{shorten(definition.secondary, 100)}` get worse than at the baseline"
-        )
+        goal += f", and let no benchmark's `{shorten(definition.secondary, 100)}` get worse than at the baseline"
     return f"{goal}. The best node so far is {tree.best.id}{describe_gain(tree, tree.best, ', with ')}."
 
 
@@ -103,8 +99,7 @@ def _parent(tree: Tree, parent: Node) -> list[str]:
     baseline = tree.baseline or {}
     metrics = [
         shorten(
-            f"{name}: {value}"
-            + (f" (baseline {baseline[name]})" if name in baseline and parent.parent else ""),
+            f"{name}: {value}" + (f" (baseline {baseline[name]})" if name in baseline and parent.parent else ""),
             200,
         )
         for name, value in (parent.metrics or {}).items()
@@ -146,9 +141,7 @@ def _patch(project: Project, parent: Node) -> str:
 
 def _ancestors(tree: Tree, parent: Node) -> str:
     def entry(node: Node) -> str:
-        return (
-            f"{node.id}: {shorten(node.hypothesis, 300)} {_clip(shorten(node.insights, 20_000), 250)}".strip()
-        )
+        return f"{node.id}: {shorten(node.hypothesis, 300)} {_clip(shorten(node.insights, 20_000), 250)}".strip()
 
     ancestors = list(tree.ancestors(parent))
     if not ancestors:
@@ -161,9 +154,7 @@ def _ancestors(tree: Tree, parent: Node) -> str:
 def _lessons(nodes: list[Node], words: int, what: str) -> str:
     """As many of the nodes as fit, each told more briefly the more there are."""
     limit = max(150, min(1500, words * 5 // max(1, len(nodes))))
-    return _bullets(
-        [f"{node.id}: {lesson(node, limit)}" for node in nodes[:words]], words, f"older {what}", len(nodes)
-    )
+    return _bullets([f"{node.id}: {lesson(node, limit)}" for node in nodes[:words]], words, f"older {what}", len(nodes))
 
 
 def _hand_back(project: Project, assignment: Assignment) -> str:
@@ -176,9 +167,7 @@ def _hand_back(project: Project, assignment: Assignment) -> str:
         return f"One hypothesis, for someone else to carry out. Edit nothing. Print it, or write {reply}."
     if assignment.node:
         build = (
-            f" The project is built with `{shorten(project.settings.build, 300)}`."
-            if project.settings.build
-            else ""
+            f" The project is built with `{shorten(project.settings.build, 300)}`." if project.settings.build else ""
         )
         return (
             "Edit the files of the workspace. Your diff, new files included, is the patch; there is no need "

@@ -14,11 +14,11 @@ from ..files import write_atomically
 from ..tree.insights import shorten
 from ..workspace.project import Project
 from ..workspace.scratch import Scratch
+from .executor_workspace import Workspace, edited_version, make_workspace
 from .handover import accept_work, brief_for
 from .replies import MAX_FIELD, Reply, parse_reply, read_reply, take_reply
 from .shell import run_shell
 from .texts import UNDECIDED
-from .workspace import Workspace, edited_version, make_workspace
 
 # What a POSIX shell and cmd.exe return for a command that is missing or cannot be run.
 _CANNOT_RUN = (126, 127, 9009)

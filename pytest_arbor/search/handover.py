@@ -18,10 +18,10 @@ from ..workspace.project import Project
 from ..workspace.scratch import scratch_space
 from ..workspace.versions import differences
 from .brief import Assignment, write_brief
+from .executor_workspace import Workspace, edited_version, make_workspace
 from .proposals import store_patch
 from .replies import Reply, read_reply, take_reply
 from .texts import UNDECIDED
-from .workspace import Workspace, edited_version, make_workspace
 
 
 def brief_for(project: Project, tree: Tree, node: Node, *, for_proposer: bool = False) -> str:
@@ -75,9 +75,7 @@ def accept_work(project: Project, node_id: str, workspace: Workspace, version: s
         store_patch(project, tree, node, version)
         take_reply(tree, node, reply)
         if node.hypothesis == UNDECIDED:
-            paths = ", ".join(
-                each.path for each in differences(project.top, workspace.parent_version, version)
-            )
+            paths = ", ".join(each.path for each in differences(project.top, workspace.parent_version, version))
             node.hypothesis = f"Edits to {shorten(paths, 200)}; the executor named no hypothesis."
         node.status = "pending"
     return node
@@ -96,16 +94,12 @@ def _unjudged(tree: Tree, node_id: str) -> Node:
 def _new_workspace(project: Project, tree: Tree, node: Node, folder: Path | None) -> Workspace:
     top = (folder or Path(tempfile.mkdtemp(prefix=f"pytest-arbor-{node.id}-"))).resolve()
     if folder and top.is_relative_to(project.top):
-        raise UsageError(
-            f"{top} lies inside the repository, next to the hold-out. Choose a folder outside it."
-        )
+        raise UsageError(f"{top} lies inside the repository, next to the hold-out. Choose a folder outside it.")
     if top.exists() and any(top.iterdir()):
         raise UsageError(f"{top} is not empty, and `submit` would remove it. Choose a new folder.")
     try:
         with scratch_space(project) as scratch:
-            workspace = make_workspace(
-                project, tree, tree.nodes[str(node.parent)], top, scratch.environment()
-            )
+            workspace = make_workspace(project, tree, tree.nodes[str(node.parent)], top, scratch.environment())
         write_atomically(_ticket(project, node.id), msgspec.json.encode(workspace))
     except BaseException:
         shutil.rmtree(top, ignore_errors=True)

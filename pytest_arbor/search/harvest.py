@@ -81,9 +81,7 @@ def _harvestable(tree: Tree, node_id: str | None) -> Node:
 def _merged(project: Project, tree: Tree, node: Node, head: str) -> str:
     top, version = project.top, node_version(project, tree, node)
     if node.candidate_tree not in (None, version):
-        raise UsageError(
-            f"The patch of {node.id} changed after its verdict. Run `pytest --arbor-evaluate {node.id}`."
-        )
+        raise UsageError(f"The patch of {node.id} changed after its verdict. Run `pytest --arbor-evaluate {node.id}`.")
     base, ours = version_of(top, base_commit(project, tree)), version_of(top, head)
     with private_index(top, ours) as env:
         # Without the files that the branch already has as the node has them: git would refuse to
@@ -97,9 +95,7 @@ def _merged(project: Project, tree: Tree, node: Node, head: str) -> str:
         try:
             git(top, "apply", "--cached", "--3way", "-", stdin=make_patch(top, start, version), env=env)
         except GitError as error:
-            unmerged = {
-                line.partition("\t")[2] for line in git_records(top, "ls-files", "-z", "--unmerged", env=env)
-            }
+            unmerged = {line.partition("\t")[2] for line in git_records(top, "ls-files", "-z", "--unmerged", env=env)}
             where = ", ".join(sorted(unmerged)) or shorten(error.stderr.replace("error: ", ""), 300)
             raise Refused(f"The patch of {node.id} conflicts with this branch: {where}.") from None
         return git(top, "write-tree", env=env)
@@ -142,11 +138,7 @@ def _make_commit(project: Project, tree: Tree, node: Node, head: str, merged: st
         for metric, (ratio, low, high) in node.ratios.items()
         if metric in (tree.metrics_definition.primary, tree.metrics_definition.secondary)
     ]
-    gain = (
-        f"{'; '.join(measured)} against {str(tree.base_commit)[:12]}"
-        if measured
-        else describe_gain(tree, node)
-    )
+    gain = f"{'; '.join(measured)} against {str(tree.base_commit)[:12]}" if measured else describe_gain(tree, node)
     paragraphs.append(_wrapped(f"Measured by pytest-arbor as {node.id}: {gain or 'no figures'}.", ""))
     signs = git(project.top, "config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
     message = ("\n\n".join(paragraphs) + "\n").replace("\0", " ").encode(errors="backslashreplace")

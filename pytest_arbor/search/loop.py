@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import filelock
 
 from ..errors import NothingMeasured, UsageError
-from ..judge.node import evaluate_node, take_baseline
+from ..judge.node import evaluate_node
 from ..judge.request import Options
 from ..result import Progress
 from ..tree.model import ROOT, Node, Tree
@@ -21,6 +21,7 @@ from ..tree.selection import waiting
 from ..workspace.patches import DoesNotApply, node_version
 from ..workspace.project import Project
 from ..workspace.scratch import scratch_space
+from .baseline import require_baseline
 from .executors import Commands, Executors, abandon
 from .handover import checked_out
 from .journal import Journal
@@ -101,12 +102,9 @@ class _Run:
         return Summary(stop, self._explain(stop), tree, [tree.nodes[each] for each in self.journal.finished])
 
     def _ensure_baseline(self) -> None:
-        tree = self.store.load()
-        if tree.baseline is None or tree.nodes[ROOT].is_open:
+        if not self.store.load().has_baseline:
             with self.listener.progress() as on_progress:
-                result = take_baseline(self.project, replace(self.options, on_progress=on_progress))
-            if self.store.load().baseline is None:
-                raise NothingMeasured(f"There is no baseline to search from. {result.reason}")
+                result = require_baseline(self.project, replace(self.options, on_progress=on_progress))
             self.listener.say(f"{ROOT}: {result.reason}")
 
     def _fill(self, pool: ThreadPoolExecutor, executors: Executors) -> Stop | None:
@@ -153,9 +151,7 @@ class _Run:
     def _conclude(self, node_id: str) -> None:
         left_pending = ""
         if self.store.load().nodes[node_id].is_open:
-            left_pending = (
-                "The run's time ended." if time.monotonic() >= self.deadline else self._judge(node_id)
-            )
+            left_pending = "The run's time ended." if time.monotonic() >= self.deadline else self._judge(node_id)
         self.journal.finished.append(node_id)
         self._save()
         tree = self.store.load()
@@ -167,15 +163,19 @@ class _Run:
             self.listener.say(f"{node_id}: {outcome}{describe_gain(tree, node, ', ')}. {node.reason}")
 
     def _judge(self, node_id: str) -> str:
-        """Returns why the node has no verdict, if it has none. One bad node does not end the run."""
+        """Returns why the node has no verdict, if it has none. One bad patch does not end the run."""
         try:
             if twin := self._judged_twin(node_id):
                 abandon(self.project, node_id, f"The same code as {twin}, which is not judged again.")
                 return ""
             with self.listener.progress() as on_progress:
                 evaluate_node(self.project, node_id, replace(self.options, on_progress=on_progress))
-        except (UsageError, NothingMeasured) as error:
+        except UsageError as error:
             return str(error)
+        except NothingMeasured:
+            # The next nodes would most likely go the same way. If not, the same command goes on.
+            self.journal.finished.append(node_id)
+            raise
         return ""
 
     def _judged_twin(self, node_id: str) -> str | None:
@@ -192,8 +192,9 @@ class _Run:
         self.journal.save(self.journal_path)
 
     def _explain(self, stop: Stop) -> str:
+        nodes = self.plan.max_nodes
         return {
-            "max_nodes": f"Stopped at the budget of {self.plan.max_nodes} nodes.",
+            "max_nodes": f"Stopped at the budget of {nodes} node{'s' * (nodes != 1)}.",
             "max_time": f"Stopped at the budget of {self.plan.max_time or 0:g} s.",
             "no_gain": f"Stopped after {self.project.settings.patience} nodes in a row with no new best.",
         }[stop]

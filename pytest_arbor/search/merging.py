@@ -9,13 +9,14 @@ import msgspec
 
 from ..errors import UsageError
 from ..files import read_limited
-from ..judge.node import evaluate_node, take_baseline
+from ..judge.node import evaluate_node
 from ..judge.request import Options
 from ..result import SCHEMA_VERSION, Result, exit_code_of, overall_row
 from ..tree.model import ROOT, Node, Tree
 from ..tree.recording import adopt_listed, record_result
 from ..workspace.patches import DoesNotApply, base_commit, node_version
 from ..workspace.project import Project
+from .baseline import require_baseline
 
 MAX_RESULT_MIB = 64
 
@@ -28,8 +29,8 @@ def record(project: Project, paths: Sequence[Path], options: Options) -> Iterato
     # The baseline first, then the most promising: whoever comes after it has to beat it.
     results.sort(key=lambda result: (result.node != ROOT, _cost(result, primary)))
     for result in results:
-        if result.node != ROOT and project.store.load().baseline is None:
-            take_baseline(project, options)
+        if result.node != ROOT and not project.store.load().has_baseline:
+            require_baseline(project, options)
         yield str(result.node), _merge(project, result, options)
 
 
@@ -47,9 +48,7 @@ def _checked(project: Project, tree: Tree, path: Path) -> Result:
     if result.schema_version > SCHEMA_VERSION:
         raise UsageError(f"{path} has schema_version {result.schema_version}. Upgrade pytest-arbor.")
     if result.node is None:
-        raise UsageError(
-            f"{path} is no node's result. `pytest --arbor-evaluate NODE --arbor-json PATH` writes one."
-        )
+        raise UsageError(f"{path} is no node's result. `pytest --arbor-evaluate NODE --arbor-json PATH` writes one.")
     try:
         _require_same_code(project, tree, adopt_listed(tree, result.node), result)
     except UsageError as error:
@@ -74,7 +73,7 @@ def _require_same_code(project: Project, tree: Tree, node: Node, result: Result)
 def _merge(project: Project, result: Result, options: Options) -> str:
     store, node_id = project.store, str(result.node)
     digest = hashlib.sha256(msgspec.json.encode(result)).hexdigest()[:12]
-    with store.lock("judge"), store.claim(node_id), store.edit() as tree:
+    with store.claim(node_id), store.lock("judge"), store.edit() as tree:
         node = adopt_listed(tree, node_id)
         rival = (node.replaced or ROOT) if node is tree.best else tree.best.id
         unsettled = node_id != ROOT and _met_another_rival(tree, result, rival)

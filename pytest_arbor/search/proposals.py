@@ -8,6 +8,7 @@ from ..errors import UsageError
 from ..files import write_atomically
 from ..tree.codec import MAX_NODES
 from ..tree.model import Kind, Node, Tree, default_patch_path
+from ..tree.recording import adopt_listed
 from ..tree.selection import fitting_kind
 from ..workspace.patches import DoesNotApply, apply_patch, base_commit, make_patch, node_version
 from ..workspace.project import Project
@@ -38,9 +39,7 @@ def worktree_change(project: Project) -> Change:
     base = version_of(project.top, base_commit(project, project.store.load()))
     version = without_bookkeeping(project, snapshot(project.top), base)
     if version == base:
-        raise UsageError(
-            "The working tree does not differ from the base commit: there is nothing to propose."
-        )
+        raise UsageError("The working tree does not differ from the base commit: there is nothing to propose.")
     return Change(make_patch(project.top, base, version), "The working tree's change")
 
 
@@ -59,11 +58,9 @@ def propose(
             parent, fitting, _, _ = choose(tree, project.settings, hooks)
             notes.append(f"The parent is {parent.id}.")
         else:
-            parent = tree.node(parent_id)
+            parent = adopt_listed(tree, parent_id)
             fitting = fitting_kind(tree, parent, project.settings)
-        node = add_child(
-            project, tree, parent, hypothesis, kind or fitting, change.source if change else None
-        )
+        node = add_child(project, tree, parent, hypothesis, kind or fitting, change.source if change else None)
         if change:
             version, cumulative = _version_with(project, tree, parent, change)
             store_patch(project, tree, node, version)

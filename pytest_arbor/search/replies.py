@@ -27,9 +27,7 @@ def read_reply(path: Path) -> Reply:
     try:
         return parse_reply(read_limited(path, MAX_REPLY_MIB))
     except UsageError:
-        return Reply(
-            insights=f"The reply was ignored: it is not a JSON object of at most {MAX_REPLY_MIB} MiB."
-        )
+        return Reply(insights=f"The reply was ignored: it is not a JSON object of at most {MAX_REPLY_MIB} MiB.")
 
 
 def parse_reply(content: bytes) -> Reply:

@@ -70,9 +70,7 @@ def _lessons(tree: Tree) -> list[str]:
     notes = [line for line in tree.nodes[ROOT].insights.split("\n") if line and not line.startswith("[from ")]
     lessons = []
     for node in sorted(tried, key=lambda node: (node.id in in_the_code, node.judged_order)):
-        outcome = (
-            "now in the code" if node.id in in_the_code else "failed" if is_failure(node) else "not taken"
-        )
+        outcome = "now in the code" if node.id in in_the_code else "failed" if is_failure(node) else "not taken"
         lessons.append(f"Round {tree.round}, {outcome}: {lesson(node, 420)}")
     return lessons + [f"Round {tree.round}, noted: {line}" for line in notes]
 

@@ -13,7 +13,7 @@ from ..workspace.project import Project
 if TYPE_CHECKING:
     from pluggy import HookRelay
 
-    from .workspace import Workspace
+    from .executor_workspace import Workspace
 
 View = dict[str, Any]
 _ALWAYS_SHOWN = ("kind", "metrics", "code_patch", "insights", "children", "verdict", "reason")
@@ -32,9 +32,7 @@ def node_in_full(project: Project, node_id: str) -> View:
 
 
 def tree_view(project: Project, tree: Tree) -> View:
-    view: View = {
-        key: msgspec.to_builtins(getattr(tree, key)) for key in Tree.__struct_fields__ if key != "nodes"
-    }
+    view: View = {key: msgspec.to_builtins(getattr(tree, key)) for key in Tree.__struct_fields__ if key != "nodes"}
     closed = cut_off(tree, by_hand_only=True)
     patches = {node.id: node.code_patch for node in waiting(tree)}
     for node in tree.nodes.values():
@@ -42,9 +40,7 @@ def tree_view(project: Project, tree: Tree) -> View:
             patches.update((child, None) for child in node.children if child not in tree.nodes)
     folder = project.tree_path.parent
     ready = {
-        key
-        for key, path in patches.items()
-        if os.path.exists(os.path.join(folder, path or default_patch_path(key)))
+        key for key, path in patches.items() if os.path.exists(os.path.join(folder, path or default_patch_path(key)))
     }
     view["pending"] = [key for key in patches if key in ready]
     view["awaiting_patch"] = [key for key in patches if key not in ready]

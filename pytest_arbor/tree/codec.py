@@ -56,9 +56,7 @@ def encode(tree: Tree, document: Document | None = None) -> bytes:
     old = document or {}
     new = msgspec.to_builtins(tree)
     old_nodes = old.get("nodes", {})
-    new["nodes"] = {
-        key: _merged(old_nodes.get(key), fields, tree.nodes[key]) for key, fields in new["nodes"].items()
-    }
+    new["nodes"] = {key: _merged(old_nodes.get(key), fields, tree.nodes[key]) for key, fields in new["nodes"].items()}
     new["metrics_definition"] = _merged(
         old.get("metrics_definition"), new["metrics_definition"], tree.metrics_definition
     )
@@ -79,9 +77,7 @@ def _merged(old: Document | None, new: Document, typed: msgspec.Struct) -> Docum
             for key in typed.__struct_fields__
             if key in new or key in _ALWAYS_WRITTEN
         }
-    back_to_default = {
-        key: getattr(typed, key) for key in old.keys() - new.keys() if key in typed.__struct_fields__
-    }
+    back_to_default = {key: getattr(typed, key) for key in old.keys() - new.keys() if key in typed.__struct_fields__}
     return {**old, **back_to_default, **new}
 
 
@@ -133,8 +129,7 @@ def _convert(document: Document) -> Tree:
     version = document.get("schema_version", 0)
     if isinstance(version, int) and version > SCHEMA_VERSION:
         raise _Broken(
-            f"schema_version {version} is newer than this release reads ({SCHEMA_VERSION}). "
-            "Upgrade pytest-arbor."
+            f"schema_version {version} is newer than this release reads ({SCHEMA_VERSION}). Upgrade pytest-arbor."
         )
     nodes = document.get("nodes")
     if not isinstance(nodes, dict):
@@ -174,8 +169,7 @@ def _check_links(tree: Tree) -> None:
     for key, node in tree.nodes.items():
         if key in lister and lister[key] != node.parent:
             raise _Broken(
-                f"{lister[key]!r} lists {key!r} as a child, but its parent is {node.parent!r}: "
-                "a cycle or a wrong link."
+                f"{lister[key]!r} lists {key!r} as a child, but its parent is {node.parent!r}: a cycle or a wrong link."
             )
         if key not in lister and node.parent is not None:
             tree.nodes[node.parent].children.append(key)

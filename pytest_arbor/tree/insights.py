@@ -54,8 +54,7 @@ def write_from_evidence(node: Node, result: Result) -> None:
     for profile in result.profiles[:1]:
         for what, unit, shifts in (("Time", "ms", profile.functions), ("Memory", "MB", profile.lines)):
             sentences += (
-                f"{what} moved most in {shorten(shift.place, 100)}: "
-                f"{shift.base:.3g} to {shift.candidate:.3g} {unit}."
+                f"{what} moved most in {shorten(shift.place, 100)}: {shift.base:.3g} to {shift.candidate:.3g} {unit}."
                 for shift in shifts[:1]
             )
     kept = [line for line in node.insights.split("\n") if not line.startswith(_MEASURED)]

@@ -115,6 +115,11 @@ class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
         return self.nodes[self.best_candidate or ROOT]
 
     @property
+    def has_baseline(self) -> bool:
+        """Numbers written by hand are none: nobody has seen that commit pass its tests."""
+        return bool(self.baseline and self.base_commit and self.nodes[ROOT].candidate_tree)
+
+    @property
     def latest_order(self) -> int:
         return max(node.judged_order for node in self.nodes.values())
 

@@ -93,15 +93,11 @@ def prune(tree: Tree, node: Node) -> None:
 def revive(tree: Tree, node: Node) -> None:
     for ancestor in tree.ancestors(node):
         if ancestor.cut:
-            raise UsageError(
-                f"{node.id} lies in the subtree that was cut at {ancestor.id}. Revive that node."
-            )
+            raise UsageError(f"{node.id} lies in the subtree that was cut at {ancestor.id}. Revive that node.")
     if node.status not in ("pruned", "stale") and not node.cut:
         raise UsageError(f"{node.id} is {node.status}. Only a pruned or stale node can be revived.")
     # What failed a gate has to pass it before anything is built on it.
-    usable = node.metrics and (
-        node.verdict in (None, "regressed") or STATUS_OF_VERDICT[node.verdict] == "evaluated"
-    )
+    usable = node.metrics and (node.verdict in (None, "regressed") or STATUS_OF_VERDICT[node.verdict] == "evaluated")
     node.status = "evaluated" if usable else "pending"
     for member, _ in tree.walk(node.id) if node.cut == "plateau" else ():
         if member.status == "stale":

@@ -103,9 +103,7 @@ def _record_measurements(tree: Tree, node: Node, result: Result) -> None:
     if result.gates.unit in ("passed", "failed") or result.verdict == "failed":
         metrics[SUITE_PASSED] = result.gates.unit == "passed"
     node.metrics = metrics or None
-    node.ratios = {
-        row.metric: (_rounded(row.ratio), _rounded(row.low), _rounded(row.high)) for row in result.overall
-    }
+    node.ratios = {row.metric: (_rounded(row.ratio), _rounded(row.low), _rounded(row.high)) for row in result.overall}
     rows = result.overall if node.parent == ROOT else result.head_to_head.get(str(node.parent), [])
     step = overall_row(rows, primary)
     node.step_gain = _rounded(1 - step.estimated_cost) if step and step.ratio else None

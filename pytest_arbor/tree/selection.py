@@ -43,6 +43,4 @@ def _trades_off_unjudged(tree: Tree, node: Node, settings: Settings) -> bool:
 def waiting(tree: Tree) -> list[Node]:
     """The pending hypotheses outside the branches that were closed by hand, parents first."""
     closed = cut_off(tree, by_hand_only=True)
-    return [
-        node for node, depth in tree.walk() if depth and node.status == "pending" and node.id not in closed
-    ]
+    return [node for node, depth in tree.walk() if depth and node.status == "pending" and node.id not in closed]

@@ -17,9 +17,7 @@ from .holdout_probe import PLACES_VARIABLE
 from .layout import is_test_module
 from .marked_tests import without_marked
 
-_FILE_START = re.compile(
-    r"^(?:diff --git .*\n(?:(?!--- |diff --git ).*\n)*)?--- .*\n\+\+\+ |^diff --git ", re.M
-)
+_FILE_START = re.compile(r"^(?:diff --git .*\n(?:(?!--- |diff --git ).*\n)*)?--- .*\n\+\+\+ |^diff --git ", re.M)
 _PATH_IN_HEADER = re.compile(r'^(?:diff --git|---|\+\+\+|rename \w+|copy \w+) (.*?)"?(?:\t.*)?\r?$', re.M)
 
 
@@ -50,9 +48,7 @@ def cut_holdout(top: Path, root: Path, environment: dict[str, str], timeout: flo
 def _cut(path: Path, lines: Collection[int], sources: dict[Path, bytes]) -> None:
     def is_shared(name: str) -> bool:
         words = (name.encode(), b"" if path.name == "conftest.py" else path.stem.encode())
-        return any(
-            all(word in source for word in words) for other, source in sources.items() if other != path
-        )
+        return any(all(word in source for word in words) for other, source in sources.items() if other != path)
 
     try:
         rest = without_marked(path.read_bytes(), lines, is_shared) if path.suffix == ".py" else None

@@ -14,9 +14,7 @@ def blocks(page, language):
 
 
 def shell_environment(repo, **more):
-    return repo.environment(
-        {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", **more}
-    )
+    return repo.environment({"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", **more})
 
 
 def shell(repo, script, **more):

@@ -10,5 +10,6 @@ def with_numbers(repo, best=None, **speeds):
     tree = repo.tree
     for node_id, speed in {"root": 100, **speeds}.items():
         tree["nodes"][node_id].update(status="evaluated", metrics={THROUGHPUT: speed})
+    tree["nodes"]["root"]["candidate_tree"] = repo.git("rev-parse", "HEAD^{tree}").strip()
     tree.update(baseline={THROUGHPUT: 100}, best_candidate=best)
     return repo.write({"arbor_tree.json": json.dumps(tree)})

@@ -36,12 +36,8 @@ def check_out(project, parent="root"):
 
 
 def everything_in(workspace):
-    objects = subprocess.check_output(
-        ["git", "cat-file", "--batch-all-objects", "--batch"], cwd=workspace.path
-    )
-    return objects + b"".join(
-        bytes(path) + path.read_bytes() for path in workspace.path.rglob("*") if path.is_file()
-    )
+    objects = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=workspace.path)
+    return objects + b"".join(bytes(path) + path.read_bytes() for path in workspace.path.rglob("*") if path.is_file())
 
 
 def test_a_workspace_holds_the_parents_code_and_nothing_of_the_hold_out(project):
@@ -102,9 +98,7 @@ def test_submit_carries_every_kind_of_edit_onto_the_real_code(project):
 
 
 def test_line_end_settings_and_a_project_in_a_subfolder(repo):
-    repo.commit(
-        {"py/pyproject.toml": "", "py/a.py": "a = 1\nb = 1\n", "py/validation_harness/x.py": "secret"}
-    )
+    repo.commit({"py/pyproject.toml": "", "py/a.py": "a = 1\nb = 1\n", "py/validation_harness/x.py": "secret"})
     repo.git("config", "core.autocrlf", "true")
     inner = Repo(repo.path / "py", env={**repo.env, "TMPDIR": str(repo.path.parent)})
     node_id, workspace = check_out(inner)

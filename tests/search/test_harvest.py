@@ -67,7 +67,7 @@ def test_a_harvest_is_staged_and_can_be_committed_later(project):
         (
             "commit",
             {"validation_harness/test_b.py": HOLDOUT},
-            "does not pass the gates",
+            "hold-out test",
         ),
     ],
 )
@@ -82,7 +82,4 @@ def test_only_the_patch_that_was_judged_is_harvested(project):
     assert "is pending" in project.cli("harvest", project.propose({"work.py": work(2)})).stderr
     tree = project.tree
     tree["nodes"]["node_01"]["candidate_tree"] = "0" * 40
-    assert (
-        "changed after its verdict"
-        in project.write({"arbor_tree.json": json.dumps(tree)}).cli("harvest").stderr
-    )
+    assert "changed after its verdict" in project.write({"arbor_tree.json": json.dumps(tree)}).cli("harvest").stderr

@@ -95,9 +95,7 @@ def test_executors_work_side_by_side_on_different_hypotheses_and_one_patch_is_ju
         pathlib.Path("work.py").write_text("def total(n):\\n    return 0\\n")
         """,
     )
-    run = project.cli(
-        "run", "--executor", executor, "--proposer", proposer, "-j", 2, "--max-nodes", 2, "--json"
-    )
+    run = project.cli("run", "--executor", executor, "--proposer", proposer, "-j", 2, "--max-nodes", 2, "--json")
     assert run.code == 0, run.output
     judged, twin = json.loads(run.stdout)["nodes"]
     assert (judged["verdict"], twin["verdict"], judged["id"] in twin["reason"]) == ("failed", None, True)

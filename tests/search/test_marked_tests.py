@@ -17,8 +17,7 @@ def cut(source, shared=()):
     "hidden",
     [
         "# about the secret\n@pytest.mark.arbor_holdout\ndef test_secret():\n    pass",
-        "@pytest.mark.parametrize('x', [\n    'secret',\n])\n"
-        "@pytest.mark.arbor_holdout()\nasync def test_x(x): pass",
+        "@pytest.mark.parametrize('x', [\n    'secret',\n])\n@pytest.mark.arbor_holdout()\nasync def test_x(x): pass",
         "@pytest.mark.arbor_holdout\nclass TestSecret:\n    def test_a(self): pass",
         "class TestSecret:\n    pytestmark = [pytest.mark.arbor_holdout]\n    def test_a(self): pass",
         "hidden = pytest.mark.arbor_holdout\n\n@hidden\ndef test_secret(): pass",

@@ -44,9 +44,7 @@ def test_results_are_merged_once(repo, project):
     assert merged["best_candidate"] == "node_01"
     assert [node["status"] for node in merged["nodes"]] == ["evaluated", "pruned"]
     before = repo.tree
-    assert dict(record(project, files, Options())) == dict.fromkeys(
-        ["node_01", "node_02"], "recorded already"
-    )
+    assert dict(record(project, files, Options())) == dict.fromkeys(["node_01", "node_02"], "recorded already")
     assert repo.tree == before
 
 

@@ -22,9 +22,7 @@ def code_of(project, node_id):
     return text
 
 
-@pytest.mark.parametrize(
-    "before", [b"# caf\xc3\xa9\r\n[a]\r\nb = 1", b"\xef\xbb\xbf[tool.x]\ny = 2 # c\n", None]
-)
+@pytest.mark.parametrize("before", [b"# caf\xc3\xa9\r\n[a]\r\nb = 1", b"\xef\xbb\xbf[tool.x]\ny = 2 # c\n", None])
 def test_init_only_appends_to_pyproject(repo, before):
     repo.commit({"pyproject.toml": before} if before else {}).init("peak_memory_mb", "throughput_ops_sec")
     after = (repo.path / "pyproject.toml").read_bytes()
@@ -108,8 +106,7 @@ def test_the_parent_and_kind_default_to_what_fits_and_a_dead_end_takes_no_repair
 
 def test_32_writers_lose_nothing(project):
     commands = [
-        ["propose", f"Idea {n}", "--parent", "root"] if n % 2 else ["note", "root", f"Note {n}"]
-        for n in range(32)
+        ["propose", f"Idea {n}", "--parent", "root"] if n % 2 else ["note", "root", f"Note {n}"] for n in range(32)
     ]
     writers = [
         subprocess.Popen(

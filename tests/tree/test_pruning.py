@@ -66,9 +66,7 @@ def test_dead_ends(verdict, evidence, dead_end):
 
 def test_half_again_as_much_time_is_a_dead_end_for_throughput():
     tree = new_tree(THROUGHPUT, None)
-    ends = [
-        grow(tree, "root", "regressed", overall=[row(ratio, THROUGHPUT)]).dead_end for ratio in (0.7, 0.6)
-    ]
+    ends = [grow(tree, "root", "regressed", overall=[row(ratio, THROUGHPUT)]).dead_end for ratio in (0.7, 0.6)]
     assert ends == [False, True]
 
 

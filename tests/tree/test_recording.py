@@ -148,11 +148,7 @@ def test_any_history_leaves_a_sound_tree(steps):
             judge(tree, node, verdict, memory)
         elif action == "prune" and node.parent:
             pruning.prune(tree, node)
-        elif (
-            action == "revive"
-            and node.status in ("pruned", "stale")
-            and not any(a.cut for a in tree.ancestors(node))
-        ):
+        elif action == "revive" and node.status in ("pruned", "stale") and not any(a.cut for a in tree.ancestors(node)):
             pruning.revive(tree, node)
         assert tree.best.status != "pruned"
         assert tree.best.verdict in (None, "accepted", "inconclusive")

@@ -87,9 +87,7 @@ class Workspace(msgspec.Struct, frozen=True):
         }
 
 
-def make_workspace(
-    project: Project, tree: Tree, parent: Node, top: Path, environment: dict[str, str]
-) -> Workspace:
+def make_workspace(project: Project, tree: Tree, parent: Node, top: Path, environment: dict[str, str]) -> Workspace:
     version = node_version(project, tree, parent)
     files = list_files(project.top, version)
     roots = import_roots(files, project.prefix, project.settings)
@@ -106,9 +104,7 @@ def make_workspace(
     write_files(project.top, visible, top)
     (top / project.prefix).mkdir(parents=True, exist_ok=True)
     carried = carry_ignored_files(project, top, extensions=True)
-    cut_holdout(
-        top, top / project.prefix, side_environment(environment, top, roots), project.settings.timeout
-    )
+    cut_holdout(top, top / project.prefix, side_environment(environment, top, roots), project.settings.timeout)
 
     git(top, "init", "--quiet", "--template=")
     (top / ".git" / "info").mkdir(exist_ok=True)
@@ -117,9 +113,7 @@ def make_workspace(
     for key, variable in (("user.name", "GIT_AUTHOR_NAME"), ("user.email", "GIT_AUTHOR_EMAIL")):
         git(top, "config", key, IDENTITY[variable])
     # By name as well, because a tracked file may match an ignore pattern.
-    tracked = [
-        path for path, entry in files.items() if entry.mode != SUBMODULE_MODE and os.path.lexists(top / path)
-    ]
+    tracked = [path for path, entry in files.items() if entry.mode != SUBMODULE_MODE and os.path.lexists(top / path)]
     git(
         top,
         "update-index",
@@ -156,9 +150,7 @@ def edited_version(project: Project, workspace: Workspace) -> str:
     return with_entries(project.top, workspace.parent_version, entries)
 
 
-def _carried_over(
-    project: Project, workspace: Workspace, change: Difference, real: Entry | None
-) -> Entry | None:
+def _carried_over(project: Project, workspace: Workspace, change: Difference, real: Entry | None) -> Entry | None:
     if change.new is None:
         return None
     real_content = read_entry(project.top, real)
@@ -167,9 +159,7 @@ def _carried_over(
         # Line ends and filters as the project's repository has them, which the workspace's may not share.
         as_it_is = b"\r\n" in real_content or entry.mode == "120000"
         option = "--no-filters" if as_it_is else f"--path={change.path}"
-        return git(
-            project.top, "hash-object", "-w", "--stdin", option, stdin=read_entry(workspace.top, entry)
-        )
+        return git(project.top, "hash-object", "-w", "--stdin", option, stdin=read_entry(workspace.top, entry))
 
     edited = Entry(change.new.mode, stored(change.new))
     if not (real and change.old and change.path.endswith(".py")):
@@ -182,7 +172,5 @@ def _carried_over(
     with tempfile.TemporaryDirectory(prefix="pytest-arbor-") as folder:
         for name, entry in (("real", real), ("given", given), ("edited", edited)):
             Path(folder, name).write_bytes(read_entry(project.top, entry))
-        merged = git_bytes(
-            Path(folder), "merge-file", "--stdout", "--union", "--diff3", "real", "given", "edited"
-        )
+        merged = git_bytes(Path(folder), "merge-file", "--stdout", "--union", "--diff3", "real", "given", "edited")
     return Entry(edited.mode, store_blob(project.top, merged))
