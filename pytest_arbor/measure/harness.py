@@ -134,7 +134,7 @@ class Harness:
                     import_roots=[str(side.top / root) for root in side.import_roots],
                     environment={
                         **side_environment(inherited, side.top, side.import_roots),
-                        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(private)),
+                        **dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HYPOTHESIS_STORAGE_DIRECTORY"), str(private)),
                     },
                     log=str(private.with_suffix(".log")),
                     arguments=self._arguments(side),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..errors import UsageError
 from ..result import Progress
-from ..worker.messages import BAD_MARKER, Audit, Collected, Done, Ended, Started, Test
+from ..worker.messages import BAD_MARKER, Audit, Collected, Done, Ended, Mode, Started, Test
 from ..workspace.sides import Side
 from .harness import Harness, Scope, Stopwatch
 from .worker import WorkerFailed
@@ -39,7 +39,8 @@ def run_suite(
 ) -> SuiteRun:
     """Run the tests in scope that are not benchmarks. With no `stage` to show, only collect."""
     run, limit, current = SuiteRun(), harness.patience(base_seconds), ""
-    with harness.worker(harness.untimed_launcher(), side, "test" if stage else "collect", scope) as worker:
+    mode: Mode = "test" if stage else "collect"
+    with side.left_as_found(), harness.worker(harness.untimed_launcher(), side, mode, scope) as worker:
         run.audits = worker.audits
         try:
             watch = Stopwatch()

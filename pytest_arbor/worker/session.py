@@ -37,6 +37,8 @@ def run(job: Job, channel: Channel) -> None:
         garbage.relax()
     with session.import_trace:
         status = pytest.main(arguments_for(job), plugins=[_OwnCopy(), Overrides(job), session.collector, session])
+    if status == pytest.ExitCode.USAGE_ERROR:  # Its own message leaves out why collection failed.
+        print(*session.collector.errors.values(), sep="\n", file=sys.stderr)
     sys.stderr.flush()
     channel.send(Done(int(status), session.auditor.audit(None), usage.has_helpers()))
     channel.receive()  # The controller ends this process, with whatever it left running.

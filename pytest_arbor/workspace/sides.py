@@ -1,10 +1,12 @@
 """A version of the code laid out on disk, ready to import."""
 
+import contextlib
 import os
 import posixpath
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import ArborError, UsageError
@@ -86,6 +88,19 @@ class Side:
             cause = f"did not end within {limit:.0f} s"
         if cause:
             raise BuildFailed(f"the build command {cause}", read_tail(log))
+
+    @contextlib.contextmanager
+    def left_as_found(self) -> Iterator[None]:
+        """Remove the files that the block adds. What tests leave on one side would set it apart from the other."""
+        before = {folder: {*folders, *files} for folder, folders, files in os.walk(self.top)}
+        yield
+        for folder, names in before.items():
+            for name in set(os.listdir(folder) if os.path.isdir(folder) else ()) - names - {"__pycache__"}:
+                path = Path(folder, name)
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path, ignore_errors=True)
+                elif path.suffix != ".pyc":
+                    path.unlink(missing_ok=True)
 
     def switch_to(self, version: str) -> None:
         """Change the files that differ, and keep what was built."""
