@@ -40,7 +40,13 @@ def cut_holdout(top: Path, root: Path, environment: dict[str, str], timeout: flo
         _cut(path, (), sources)
     # A conftest or an alias in another module may mark more, which only pytest can tell.
     if any(marker in source for source in sources.values()):
-        for name, lines in _ask_pytest(root, environment, timeout).items():
+        before = set(top.rglob("*"))
+        places = _ask_pytest(root, environment, timeout)
+        # Bytecode and the caches of plugins would keep what is about to be cut.
+        for litter in sorted(set(top.rglob("*")) - before, reverse=True):
+            remove = Path.rmdir if litter.is_dir() and not litter.is_symlink() else Path.unlink
+            remove(litter)
+        for name, lines in places.items():
             if (path := Path(name).resolve()).is_relative_to(top.resolve()):
                 _cut(path, lines, sources)
 
@@ -66,8 +72,6 @@ def _ask_pytest(root: Path, environment: dict[str, str], timeout: float) -> dict
     with tempfile.TemporaryDirectory(prefix="pytest-arbor-") as folder:
         places = Path(folder, "places.json")
         plugin = f"{__package__}.holdout_probe"
-        # Bytecode or pytest's cache would keep what is about to be cut.
-        quiet = {PLACES_VARIABLE: str(places), "PYTHONDONTWRITEBYTECODE": "1"}
         command = [
             sys.executable,
             "-m",
@@ -82,7 +86,7 @@ def _ask_pytest(root: Path, environment: dict[str, str], timeout: float) -> dict
             code = subprocess.run(
                 command,
                 cwd=root,
-                env={**environment, **quiet},
+                env={**environment, PLACES_VARIABLE: str(places)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -54,6 +54,7 @@ def test_a_workspace_holds_the_parents_code_and_nothing_of_the_hold_out(project)
 def test_marks_that_only_pytest_can_see_are_cut_too(repo):
     conftest = """
         def pytest_collection_modifyitems(items):
+            open("collected.txt", "w").write(str(items))
             for item in items:
                 if item.name.endswith("_late"):
                     item.add_marker("arbor_holdout")
