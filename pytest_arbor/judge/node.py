@@ -8,6 +8,7 @@ from ..errors import MachineFault, NothingMeasured
 from ..measure.engine import Goal
 from ..measure.harness import Harness, Selection, Stopwatch, open_harness
 from ..measure.profiles import take_profiles
+from ..measure.worker import blames_the_machine
 from ..result import NotCompared, Result
 from ..tree.model import ROOT, Tree
 from ..tree.recording import adopt_listed, record_result
@@ -22,6 +23,7 @@ from .conduct import (
     build_trusted,
     conclude,
     dev_benchmarks,
+    pass_added_gates,
 )
 from .contest import Contest, objective_of, require_metrics
 from .gates import FailingBase, Gates
@@ -46,7 +48,7 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
         tree = store.load()
         watch, result = Stopwatch(), Result(node=node_id, base_commit=base_commit(project, tree))
         decision = _apply(project, tree, result)
-        if not (tree.baseline and tree.base_commit and tree.nodes[ROOT].candidate_tree):
+        if not tree.has_baseline:
             baseline = _take_baseline(project, options)
             if baseline.exit_code:
                 raise (MachineFault if baseline.verdict == "inconclusive" else NothingMeasured)(baseline.reason)
@@ -73,6 +75,7 @@ def check_version(project: Project, commit: str, version: str, options: Options)
             gates = Gates(harness, base, result)
             gates.refuse_failing_base()
             gates.pass_unit(candidate)
+            pass_added_gates(options, base, candidate, result)
             gates.pass_holdout_tests(candidate)
             decision = Decided("unchanged", "both gates pass")
         except FailingBase as failure:
@@ -120,6 +123,9 @@ def _judge(project: Project, tree: Tree, result: Result, options: Options, watch
             try:
                 contest.decide()
             except Decided as decision:
+                if decision.verdict == "failed" and blames_the_machine(decision.reason):
+                    result.gates.unit, result.unbuildable = "not_run", False
+                    raise MachineFault(decision.reason) from None
                 conclude(result, decision, watch, gain_required=True)
             with contextlib.suppress(MachineFault, OSError):  # The verdict stands without its profile.
                 contest.explain()

@@ -16,7 +16,9 @@ from .worker import Worker, WorkerFailed
 # The first pairs also compare results and look for work left running.
 INSPECTED_PAIRS = 4
 # Batches are worth about as much time as starting their pair took, within these bounds for one benchmark.
-LEAST_SECONDS, MOST_SECONDS = 0.008, 0.064
+LEAST_SECONDS, MOST_SECONDS = 0.008, 0.024
+# The first pair runs longer, to find costs that come only every so many calls. Where it does, all pairs do.
+LONG_LOOK_SECONDS, LONG_LOOK_SECONDS_IN_ALL = 0.1, 0.5
 
 
 class Pair:
@@ -62,11 +64,13 @@ class Pair:
             workers = [started[side] for side in sides]
             chosen, start_seconds = self._await_collection(workers, chosen, watch, number)
             seconds = min(max(start_seconds / 2 / max(len(chosen), 1), LEAST_SECONDS), MOST_SECONDS)
+            long_look = min(LONG_LOOK_SECONDS, LONG_LOOK_SECONDS_IN_ALL / max(len(chosen), 1))
             ids = [*(series.test.id for series in chosen[1:]), None]
             for series, following in zip(chosen, ids, strict=False):
                 if not (all(worker.alive for worker in workers) and self._has_time()):
                     break
-                plan = Plan(self._core, seconds, len(series.samples) < INSPECTED_PAIRS, base_first=number % 2 == 0)
+                allowed = LONG_LOOK_SECONDS if series.stalls else seconds if series.samples else max(seconds, long_look)
+                plan = Plan(self._core, allowed, len(series.samples) < INSPECTED_PAIRS, base_first=number % 2 == 0)
                 try:
                     found.append((series, Turns(harness, workers, series, plan).measure(following)))
                 except WorkerFailed as failure:

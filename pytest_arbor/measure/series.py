@@ -10,6 +10,7 @@ from ..workspace.sides import Side
 from .worker import WorkerFailed
 
 _SHORTEST = 1e-12
+_STALL_SHARE = 0.08
 
 
 @dataclass
@@ -104,6 +105,14 @@ class Series:
     @property
     def is_comparable(self) -> bool:
         return self.failure is None and not any(self.lazy)
+
+    @property
+    def stalls(self) -> bool:
+        """In the first pair, a few slow calls changed the picture that the typical ones give."""
+        if not self.samples:
+            return False
+        typical, mean = self.samples[0].seconds, self.samples[0].mean_seconds
+        return abs(math.log(mean[1] / mean[0] * typical[0] / typical[1])) > _STALL_SHARE
 
     @property
     def only_computes(self) -> bool:

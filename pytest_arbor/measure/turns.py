@@ -11,13 +11,16 @@ from .series import Reading, Series
 from .worker import Worker, WorkerFailed, failure_of
 
 BATCH_SECONDS = 0.001
-MAX_TURNS = 64
+MAX_TURNS = 32
 MAX_ROUNDS = 1_000_000
 # A call this long warms itself up, and one this long may not be worth making twice.
 SELF_WARMING_SECONDS = 0.01
 LONG_CALL_SECONDS = 0.05
-SHARING_FROM_SECONDS = 0.008
-MOST_SECONDS_AFTER_SET_UP = 0.25
+# Calls this long share a core, in batches long enough for the kernel to alternate them several times.
+SHARING_FROM_SECONDS = 0.004
+SHARED_BATCH_SECONDS = 0.024
+LEAST_TURNS = 6
+MOST_SECONDS_AFTER_SET_UP = 0.1
 _BATCHES_DIFFER_FROM = 4
 
 
@@ -92,7 +95,7 @@ class Turns:
         if first_is_typical:
             self._choose_core([])
         # Otherwise not pinned: this is the call in which a thread pool would count the cores.
-        firsts = self._turn(once, keep_result=True, inspect=inspect, shared=first_is_typical)
+        firsts = self._turn(once, keep_result=True, inspect=inspect, shared=first_is_typical and self._can_share())
         readings = [Reading(first, [], gaps) for first, gaps in zip(firsts, self._unreported, strict=True)]
         if self._rounds_left == 0 or any(first.lazy for first in firsts) or first_is_typical:
             for reading in readings:
@@ -102,11 +105,15 @@ class Turns:
         self._choose_core(firsts)
         known = series.round_seconds if len(series.round_seconds) == len(once) else None
         costs = self._warm_up(known or self._costs(firsts, once))
-        shared = max(costs) > SHARING_FROM_SECONDS
-        rounds = self._rounds_for(costs, max(1, self._rounds_left // 4))
-        batch_seconds = max(cost * count for cost, count in zip(costs, rounds, strict=True))
+        shared = max(costs) > SHARING_FROM_SECONDS and self._can_share()
+        most = max(1, self._rounds_left // 4)
         # Batches are worth about as much time as it took to get to them.
         seconds = max(self._plan.seconds, min(self._set_up_seconds / 4, MOST_SECONDS_AFTER_SET_UP))
+        rounds = self._rounds_for(
+            costs, most, SHARED_BATCH_SECONDS if shared else max(BATCH_SECONDS, seconds / MAX_TURNS)
+        )
+        batch_seconds = max(cost * count for cost, count in zip(costs, rounds, strict=True))
+        seconds = max(seconds, min(LEAST_TURNS * batch_seconds, SHARED_BATCH_SECONDS) + 1e-9)
         turns = int(min(max(1, seconds / batch_seconds), MAX_TURNS, self._rounds_left // max(rounds)))
         turns -= turns % 2 if turns > 1 else 0
         for turn in range(turns):
@@ -140,17 +147,20 @@ class Turns:
         alone = not series.needs_the_machine if series.samples else not any(each.blocked for each in timings)
         self._core = self._plan.core if alone and not any(each.parallel for each in timings) else None
 
+    def _can_share(self) -> bool:
+        return self._core is not None and len(self._workers) == 2 and self._series.only_computes
+
     def _costs(self, timings: list[Timing], rounds: list[int]) -> list[float]:
         return [
             max(timing.span / count if self._stepped or self._series.own_timer else _own_seconds(timing), 1e-9)
             for timing, count in zip(timings, rounds, strict=True)
         ]
 
-    def _rounds_for(self, costs: list[float], most: float) -> list[int]:
+    def _rounds_for(self, costs: list[float], most: float, seconds: float = BATCH_SECONDS) -> list[int]:
         # Equal counts keep the inputs and any state alike on both sides, so they differ only for a reason.
         if self._stepped or max(costs) < _BATCHES_DIFFER_FROM * min(costs):
             costs = [max(costs)] * len(costs)
-        return [int(max(1, min(round(BATCH_SECONDS / cost), most, MAX_ROUNDS))) for cost in costs]
+        return [int(max(1, min(round(seconds / cost), most, MAX_ROUNDS))) for cost in costs]
 
     def _turn(
         self, rounds: list[int], *, keep_result: bool = False, inspect: bool = False, shared: bool = False
@@ -161,7 +171,6 @@ class Turns:
         compute at once on one core, take turns every few milliseconds, and are each charged their CPU time.
         """
         series = self._series
-        shared &= self._core is not None and len(rounds) == 2 and series.only_computes
         batches = [Batch(count, self._core, keep_result, inspect) for count in rounds]
         timings: dict[int, Timing] = {}
         if shared:

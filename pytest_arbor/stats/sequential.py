@@ -13,7 +13,8 @@ from typing import Literal
 from .student import critical_value
 
 LOOKS = (5, 7, 9, 13, 17, 23, 31, 43, 61, 91, 141, 221)
-FALSE_ALARM_RATE = 0.01
+# Half of the 1 in 100 that is promised: real noise is not normal, and the trimmed mean's t is approximate.
+FALSE_ALARM_RATE = 0.005
 CONFIDENCE = 0.95
 TRIMMED_SHARE = 0.15
 SAME_WITHIN_THRESHOLDS = 3

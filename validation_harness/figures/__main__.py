@@ -1,0 +1,41 @@
+"""Runs pytest-arbor and its peers on the same patches of known effect, and prints the figures."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from ..real_projects import CHECKOUT, install
+from . import accuracy, demo, overheads, speed
+from .lab import Lab
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        accuracy.ours,
+        accuracy.peers,
+        speed.small,
+        speed.real,
+        demo.demo_nodes,
+        overheads.plain_pytest,
+        overheads.large_trees,
+        overheads.large_repository,
+        overheads.long_search,
+    )
+}
+
+parser = argparse.ArgumentParser(prog="python -m validation_harness.figures", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all of them by default")
+parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of trials")
+parser.add_argument("--seed", type=int, default=1, help="picks the workloads and the patches")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"unknown part {unknown.pop()!r}")
+
+with tempfile.TemporaryDirectory() as folder:
+    python = install(
+        Path(folder, "venv"), "--compile-bytecode", "--reinstall-package=pytest-arbor", CHECKOUT, "asv", "pyperf"
+    )
+    lab = Lab(Path(folder), python, arguments.scale, arguments.seed)
+    for name in arguments.parts or PARTS:
+        for line in PARTS[name](lab):
+            print(line, flush=True)

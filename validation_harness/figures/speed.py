@@ -1,0 +1,58 @@
+"""Our wall time, without the project's unit tests, over that of two default pytest-benchmark runs."""
+
+import random
+import statistics
+from collections import Counter
+
+from tests.support import work
+
+from .. import real_projects
+from . import workloads
+from .lab import timed
+from .load import machine
+
+
+def _against_two_runs(lab, name, repo, edit, arguments, trials, loads=("quiet", "loaded")):
+    for load, count in zip(loads, trials, strict=True):
+        verdicts, seconds = Counter(), []
+        with machine(load):
+            # One run counted twice, which spares minutes on the real projects.
+            peer, run = timed(repo.pytest, "-q", *arguments)
+            assert run.code == 0, run.output
+            for number in range(lab.scaled(count)):
+                took, run = timed(repo.write(edit(number)).judge, "--arbor-gate", "HEAD", timeout=3600)
+                verdicts[run.verdict] += 1
+                seconds.append(took - run.result["test_seconds"])
+        repo.git("checkout", "--", ".")
+        median = statistics.median(seconds)
+        yield (
+            f"{name}, {load}: {median:.1f} s over {2 * peer:.1f} s = {median / 2 / peer:.2f}x; "
+            f"{len(seconds)} trials, {min(seconds):.1f} to {max(seconds):.1f} s; verdicts {dict(verdicts)}"
+        )
+
+
+def small(lab):
+    benchmarks = workloads.choose(5, random.Random(lab.seed))
+    repo = lab.repo().commit(workloads.project(benchmarks))
+
+    def shuffled(number):
+        return {"library.py": workloads.module(benchmarks, random.Random(number))}
+
+    yield from _against_two_runs(lab, "five 1 ms benchmarks", repo, shuffled, (), (5, 5))
+    repo = lab.repo().with_benchmark({"work.py": work(20)})
+    yield from _against_two_runs(
+        lab, "one benchmark, 25% slower", repo, lambda _: {"work.py": work(25)}, (), (5,), ["quiet"]
+    )
+
+
+def real(lab):
+    for releases in (real_projects.GRAPHQL, real_projects.YARL):
+        repo, _ = real_projects.set_up(releases, lab.new_folder())
+        source = (repo.path / releases.module).read_bytes()
+
+        def commented(number, path=releases.module, source=source):
+            return {path: b"# A comment.\n" * (number + 1) + source}
+
+        yield from _against_two_runs(
+            lab, f"{releases.name}, comment only", repo, commented, releases.benchmark_arguments, (5, 1)
+        )

@@ -1,0 +1,82 @@
+"""Two releases of a real project, downloaded from PyPI, with the older one committed and installed editable."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.support import ALL_PLUGINS, Repo
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+
+
+@dataclass(frozen=True)
+class Releases:
+    name: str
+    old: str
+    new: str
+    test_dependencies: tuple
+    # A module that every benchmark imports.
+    module: str
+    # What its developers type to run the benchmarks with pytest-benchmark.
+    benchmark_arguments: tuple
+    env: dict = field(default_factory=dict)
+
+
+GRAPHQL = Releases(
+    "graphql-core",
+    "3.3.0a11",
+    "3.3.0a12",
+    ("pytest-describe", "pytest-timeout", "pytest-asyncio", "anyio"),
+    "src/graphql/language/parser.py",
+    ("tests/benchmarks", "--benchmark-enable"),
+)
+YARL = Releases(
+    "yarl",
+    "1.15.4",
+    "1.15.5",
+    ("pytest-cov", "covdefaults", "pytest-xdist", "pytest-codspeed", "hypothesis"),
+    "yarl/_url.py",
+    ("tests/test_url_benchmarks.py", "tests/test_quoting_benchmarks.py", "--no-cov", "-n0"),
+    {"YARL_NO_EXTENSIONS": "1"},
+)
+
+
+def install(folder, *requirements, env=None, python=sys.executable):
+    """A new virtual environment with these requirements. Returns its Python."""
+    inner = folder / "bin" / "python"
+    tool = Repo(folder.parent, env=env or {})
+    for arguments in (("venv", "--python", python, folder), ("pip", "install", "--python", inner, *requirements)):
+        run = tool.run("-m", "uv", *arguments)
+        assert run.code == 0, run.output
+    return str(inner)
+
+
+def _download(releases, version, folder):
+    folder.mkdir(parents=True)
+    command = ["pip", "download", "--quiet", "--no-deps", "--no-binary", releases.name, f"{releases.name}=={version}"]
+    subprocess.run([sys.executable, "-m", *command], cwd=folder, check=True, capture_output=True)
+    with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
+        archive.extractall(folder, filter="data")
+    return next(path for path in folder.iterdir() if path.is_dir())
+
+
+def set_up(releases, folder):
+    """The repository at the older release, and the folder of the newer one."""
+    old, new = (_download(releases, version, folder / version) for version in (releases.old, releases.new))
+    shutil.copytree(old, folder / "project")
+    repo = Repo.create(folder / "project", env={**ALL_PLUGINS, **releases.env})
+    (repo.path / ".git/info").mkdir(exist_ok=True)
+    (repo.path / ".git/info/exclude").write_text("__pycache__/\n*.egg-info/\n.benchmarks/\n")
+    repo.python = install(folder / "venv", CHECKOUT, "-e", repo.path, *releases.test_dependencies, env=releases.env)
+    return repo.commit(), new
+
+
+def lay_over(repo, release, folder="."):
+    """Make a folder of the working tree what it is in the release."""
+    for path in repo.git("ls-files", "-z", "--", folder).split("\0")[:-1]:
+        if not (release / path).exists():
+            (repo.path / path).unlink()
+    shutil.copytree(release / folder, repo.path / folder, dirs_exist_ok=True, copy_function=shutil.copyfile)

@@ -1,0 +1,69 @@
+"""Releases whose effect is known, judged as their developers have them installed."""
+
+import pytest
+
+from validation_harness.real_projects import GRAPHQL, YARL, lay_over, set_up
+
+PARSER, VALIDATOR = "test_parse_kitchen_sink", "test_validate_introspection_query"
+
+
+def assert_gain_and_regression(run):
+    assert run.row(PARSER)["change"] == "better"
+    assert run.row(PARSER)["ratio"] > 1.2
+    assert run.row(VALIDATOR)["change"] == "worse"
+    assert run.row(VALIDATOR)["ratio"] < 0.95
+
+
+@pytest.fixture
+def graphql(tmp_path):
+    return set_up(GRAPHQL, tmp_path)
+
+
+def test_graphql_release_as_a_node(graphql):
+    repo, release = graphql
+
+    def judge_the_new_source():
+        repo.init("throughput_ops_sec")
+        lay_over(repo, release, "src")
+        node = repo.cli("propose", "The next release", "--from-worktree").stdout.strip()
+        repo.git("checkout", "--", "src")
+        repo.git("clean", "-fdq", "src")
+        return repo.judge("--arbor-evaluate", node, timeout=1200)
+
+    # The release changes behaviour that the old tests pin down.
+    run = judge_the_new_source()
+    assert (run.verdict, run.result["gates"]["unit"]) == ("failed", "failed"), run.output
+
+    repo.git("checkout", "--", ".")
+    repo.git("clean", "-fdq")
+    # So the base takes the new unit tests, less the modules that it can't pass.
+    lay_over(repo, release, "tests")
+    repo.git("checkout", "--", "tests/benchmarks")
+    repo.git("clean", "-fdq", "tests/benchmarks")
+    report = repo.pytest("-q", "--continue-on-collection-errors", "-rfE", "--tb=no", "-p", "no:cacheprovider").stdout
+    failing = {
+        line.split()[1].partition("::")[0] for line in report.splitlines() if line.startswith(("FAILED", "ERROR"))
+    }
+    repo.commit(dict.fromkeys(failing))
+    run = judge_the_new_source()
+    assert run.verdict in ("tradeoff", "regressed"), run.output
+    assert_gain_and_regression(run)
+    assert f"throughput_ops_sec of tests/benchmarks/test_validate_gql.py::{VALIDATOR}" in run.result["broken_guards"]
+    assert repo.tree["best_candidate"] == "root"
+
+
+def test_graphql_release_through_the_gate(graphql):
+    repo, release = graphql
+    lay_over(repo, release)
+    run = repo.commit().judge("--arbor-gate", "HEAD~", "-k", "kitchen_sink or validate_introspection")
+    assert (run.verdict, run.code) == ("regressed", 1), run.output
+    assert_gain_and_regression(run)
+
+
+def test_yarl_release_through_the_gate(tmp_path):
+    repo, release = set_up(YARL, tmp_path)
+    lay_over(repo, release)
+    run = repo.commit().judge("--arbor-gate", "HEAD~", "--no-cov", "-k", "url_equality or with_fragment")
+    assert run.result["gates"]["unit"] == "passed", run.output
+    assert run.row("test_url_equality")["ratio"] > 1.8
+    assert run.row("test_url_with_fragment")["change"] == "better"
