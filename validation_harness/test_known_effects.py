@@ -34,6 +34,13 @@ def test_peak_memory_is_within_2_percent_whatever_ran_before(repo):
     assert again == pytest.approx(first, rel=0.002)
 
 
+def test_a_call_far_shorter_than_the_clock_is_timed_in_loops(repo):
+    test = "def test_speed(benchmark):\n    benchmark(int)\n\ndef test_slower(benchmark):\n    benchmark(sum, range(100))\n"
+    run = repo.with_benchmark({"tests/test_work.py": test}).judge("--arbor")
+    # Timed one cold call at a time, the two would read much alike.
+    assert run.row("test_speed")["base"] > 5 * run.row("test_slower")["base"]
+
+
 def test_a_stall_in_every_fortieth_call_is_a_regression(repo):
     stalling = "calls = 0\ndef total(n):\n    global calls\n    calls += 1\n    sum(range({} * (calls % 40 == 0)))\n"
     body = "    return sum(list(range(n * 10))[:n])\n"

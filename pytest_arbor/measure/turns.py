@@ -1,7 +1,7 @@
 """One benchmark in one pair of processes: short batches that take turns."""
 
 import contextlib
-import math
+import sys
 import time
 from dataclasses import dataclass
 
@@ -42,7 +42,7 @@ class Turns:
         self._order = list(range(len(workers)))[:: 1 if plan.base_first else -1]
         self._in_call: list[Worker] = []
         self._core: int | None = None
-        self._rounds_left = math.inf
+        self._rounds_left = sys.maxsize
         self._stepped = False
         self._set_up_seconds = 0.0
         self._unreported: list[list[float]] = [[] for _ in workers]
@@ -74,7 +74,7 @@ class Turns:
             self._in_call.append(worker)
             self._series.fresh, self._series.own_timer = ready.fresh, ready.own_timer
             self._stepped = ready.fresh or ready.limit is not None
-            self._rounds_left = min(self._rounds_left, ready.limit or math.inf)
+            self._rounds_left = min(self._rounds_left, ready.limit or sys.maxsize)
         self._set_up_seconds = watch.seconds
         self._note_wait(watch.seconds)
         if failures:
@@ -156,7 +156,7 @@ class Turns:
             for timing, count in zip(timings, rounds, strict=True)
         ]
 
-    def _rounds_for(self, costs: list[float], most: float, seconds: float = BATCH_SECONDS) -> list[int]:
+    def _rounds_for(self, costs: list[float], most: int, seconds: float = BATCH_SECONDS) -> list[int]:
         # Equal counts keep the inputs and any state alike on both sides, so they differ only for a reason.
         if self._stepped or max(costs) < _BATCHES_DIFFER_FROM * min(costs):
             costs = [max(costs)] * len(costs)

@@ -46,6 +46,7 @@ class Asv:
         settings = {
             "version": 1,
             "project": "library",
+            "environment_type": "existing",
             "repo": ".",
             "branches": ["main"],
             "results_dir": ".asv/results",
