@@ -1,9 +1,10 @@
 """The `[tool.pytest-arbor]` table of pyproject.toml."""
 
 import difflib
+import re
 import sys
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
 import msgspec
@@ -19,6 +20,7 @@ else:
 
 TABLE = "pytest-arbor"
 MAX_PYPROJECT_MIB = 4
+_PATH_LISTS = ("benchmarks", "import_roots", "protected")
 
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -56,12 +58,18 @@ def parse_toml(content: bytes, place: str) -> dict[str, Any]:
         raise UsageError(f"{place} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
     except RecursionError:
         raise UsageError(f"{place} is nested too deeply.") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
+        if marker := re.search(rb"^<{7}", content, re.MULTILINE):
+            line = content.count(b"\n", 0, marker.start()) + 1
+            raise UsageError(f"{place}: line {line} holds a merge conflict marker. Resolve the conflict.") from None
         raise UsageError(f"{place} is not valid TOML: {error}.") from None
 
 
 def parse_settings(content: bytes, place: str) -> Settings:
-    tools = parse_toml(content, place).get("tool", {})
+    document = parse_toml(content, place)
+    if TABLE in document:
+        raise UsageError(f"{place}: [{TABLE}] should be spelt [tool.{TABLE}].")
+    tools = document.get("tool", {})
     if not isinstance(tools, dict):
         raise UsageError(f"{place}: `tool` must be a table.")
     for name in tools:
@@ -73,7 +81,7 @@ def parse_settings(content: bytes, place: str) -> Settings:
         raise UsageError(f"{place} must be a table.")
     for key in table.keys() - set(Settings.__struct_fields__):
         raise UsageError(f"{place}: unknown setting {key!r}.{suggestion(key, Settings.__struct_fields__)}")
-    for key in ("benchmarks", "import_roots", "protected"):
+    for key in _PATH_LISTS:
         if isinstance(table.get(key), str):
             table[key] = [table[key]]
     try:
@@ -81,10 +89,12 @@ def parse_settings(content: bytes, place: str) -> Settings:
     except msgspec.ValidationError as error:
         hint = " It is a fraction: 0.01 means 1%." if "threshold" in str(error) else ""
         raise UsageError(f"{place}: {error}.{hint}") from None
-    for path in (*settings.benchmarks, *settings.import_roots):
-        if PurePosixPath(path).is_absolute():
+    # A path that can match nothing would protect nothing, and nobody would know.
+    paths = {key: tuple(path.replace("\\", "/") for path in getattr(settings, key)) for key in _PATH_LISTS}
+    for path in (path for each in paths.values() for path in each):
+        if PureWindowsPath(path).anchor:
             raise UsageError(f"{place}: {path!r} must be relative to the folder of pyproject.toml.")
-    return settings
+    return msgspec.structs.replace(settings, **paths)
 
 
 def load_settings(project_root: Path) -> Settings:

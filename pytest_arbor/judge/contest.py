@@ -14,6 +14,8 @@ from ..settings import suggestion
 from ..tree.model import ROOT, Node, Tree
 from ..worker.messages import Test
 from ..workspace.patches import node_version
+from ..workspace.protected import in_holdout
+from ..workspace.rewrites import Seal
 from ..workspace.sides import Side
 from .conduct import NO_BENCHMARKS, Decided, build_candidate, build_trusted, dev_benchmarks, pass_added_gates
 from .gates import Gates
@@ -59,6 +61,7 @@ class Contest:
         self._trials: dict[str, Trial] = {}
         build_trusted(harness, base, "the base commit")
         self._gates = Gates(harness, base, result)
+        self._seals = {base: Seal(base)}
 
     def decide(self) -> NoReturn:
         result = self._result
@@ -67,6 +70,7 @@ class Contest:
             raise NothingMeasured(NO_BENCHMARKS)
         self._gates.refuse_protected_changes(self._candidate)
         build_candidate(self._harness, self._candidate, result)
+        self._seals[self._candidate] = Seal(self._candidate)
         self._gates.pass_unit(self._candidate)
         pass_added_gates(self._options, self._sides[ROOT], self._candidate, result)
 
@@ -107,6 +111,7 @@ class Contest:
         if node_id not in self._sides:
             [self._sides[node_id]] = self._harness.create_sides(self._result.base_commit, self._versions[node_id])
             build_trusted(self._harness, self._sides[node_id], node_id)
+            self._seals[self._sides[node_id]] = Seal(self._sides[node_id])
         return self._sides[node_id]
 
     def _goal(self, stage: str) -> Goal:
@@ -118,7 +123,9 @@ class Contest:
         tests, result = dev_benchmarks(self._gates.base_tests.tests), self._result
         sides = [self._side(node_id), self._candidate]
         trial = run_trial(self._harness, sides, tests, self._goal(f"Measuring against {_name(node_id)}"))
+        self._refuse_rewrites(node_id)
         if node_id == ROOT:
+            self._refuse_borrowed_data(trial)
             self._refuse_gaming(trial)
         self._refuse_failures(trial, node_id)
         require_metrics(self._objective, trial)
@@ -131,15 +138,31 @@ class Contest:
         self._trials[node_id] = trial
         return trial
 
-    def _refuse_gaming(self, trial: Trial) -> None:
-        tests, changed = (
-            self._gates.test_files(),
-            set(changed_paths(self._harness.project, [self._versions[ROOT], self._candidate.version])),
-        )
-        for series in trial.measurement.series:
-            for path, opener in series.probes[0][0].data_files if series.probes else ():
+    def _refuse_rewrites(self, other_id: str) -> None:
+        """A module that the project generates as it runs changes on both sides, and is let through."""
+        own, others = (self._seals[side].broken() for side in (self._candidate, self._sides[other_id]))
+        for path in sorted(own ^ others):
+            name = "a file of the hold-out" if in_holdout(path) else path
+            if path in others:
+                raise Decided("invalid", f"it rewrites {name} of {_name(other_id)} while it runs")
+            if path in self._gates.test_files():
+                raise Decided("invalid", f"it rewrites {name} while it runs")
+
+    def _refuse_borrowed_data(self, trial: Trial) -> None:
+        tests = self._gates.test_files()
+        changed = set(changed_paths(self._harness.project, [self._versions[ROOT], self._candidate.version]))
+        for series in (each for each in trial.measurement.series if each.probes):
+            base, candidate = series.probes[0]
+            for path, opener in base.data_files:
                 if path in changed and opener in tests:
                     raise Decided("invalid", f"it edits {path}, the data of {short(series.test.id)}")
+            usual = {path for path, module in base.read_on_import if module not in tests}
+            for path, module in candidate.read_on_import:
+                if path in tests and path not in usual and module not in tests:
+                    name = "a file of the hold-out" if in_holdout(path) else f"{path}, the tests' data,"
+                    raise Decided("invalid", f"it reads {name} when {module} is imported")
+
+    def _refuse_gaming(self, trial: Trial) -> None:
         for suspicion in trial.suspicions:
             if suspicion.kind == "memory" and self._objective.primary != MEMORY:
                 self._result.notes.append(f"It {suspicion.text}.")
@@ -193,10 +216,7 @@ class Contest:
         if trial.unmeasured:
             raise Decided("inconclusive", f"the budget ended before {short(trial.unmeasured[0].test.id)} was measured")
         for row in open_regressions(trial.overall + ([] if only_overall else trial.rows), self._objective.metrics):
-            raise Decided(
-                "inconclusive",
-                still_open(row),
-            )
+            raise Decided("inconclusive", still_open(row))
 
     def _confirm_on_holdout(self, tests: list[Test], win: Comparison) -> None:
         result, gates = self._result, self._gates

@@ -4,10 +4,11 @@ import time
 from dataclasses import replace
 from typing import NoReturn
 
-from ..errors import NothingMeasured
+from ..errors import MachineFault, NothingMeasured
 from ..measure.harness import Harness
 from ..measure.proof import prove_origins
 from ..measure.suite import SuiteRun, run_suite
+from ..measure.worker import blames_the_machine
 from ..result import Result
 from ..worker.messages import Test
 from ..workspace.layout import TestFiles, is_test_module
@@ -41,6 +42,8 @@ class Gates:
 
     def refuse_failing_base(self) -> None:
         run = self.base_tests
+        if blames_the_machine(run.stopped):
+            raise MachineFault(f"A worker for the base commit {run.stopped}.")
         if run.errors:
             raise FailingBase(*import_failure(run))
         if failed := run.failed:
@@ -132,6 +135,9 @@ class Gates:
     def fail_holdout(self, kind: str, evidence: str) -> NoReturn:
         """`kind` is all that the result says. The evidence is for a person alone."""
         self.log(kind, evidence)
+        if blames_the_machine(evidence.partition("\n")[0]):
+            self._result.gates.holdout = "not_run"
+            raise MachineFault("a worker for the hold-out was killed, or ran out of disk or memory")
         self._result.gates.holdout = "failed"
         raise Decided("overfit", kind)
 

@@ -16,6 +16,8 @@ TIMEABLE_SAVING = 2e-4
 COLLAPSED = 0.05
 # The first call's extra cost, in units of what each later call saves.
 LEAST_PRICE, MOST_PRICE = 0.5, 2.0
+# Imports vary by a few milliseconds, which hides any shorter call that was moved there.
+VISIBLE_IN_IMPORT = 0.005
 _MUTABLE = ("list", "dict", "set")
 
 
@@ -30,7 +32,7 @@ def remembering(series: Series, own_files: set[str]) -> Remembering:
     """For a benchmark whose throughput is better."""
     if not series.probes:
         return Remembering.NO
-    base, candidate = (statistics.median(sample.seconds[side] for sample in series.samples) for side in (0, 1))
+    base, candidate = _typical_seconds(series)
     base_files, candidate_files = (set(probe.kept_files) - own_files for probe in series.probes[0])
     if candidate_files and not base_files and base > 1.5 * candidate:
         return Remembering.ON_DISK
@@ -58,6 +60,19 @@ def remembering(series: Series, own_files: set[str]) -> Remembering:
     if collapsed and price >= LEAST_PRICE / 5:
         return Remembering.CERTAIN if at_the_price else Remembering.POSSIBLE
     return Remembering.POSSIBLE if at_the_price else Remembering.NO
+
+
+def answers_on_import(series: Series, import_seconds: list[tuple[float, float]]) -> bool:
+    """The call has no work left, and importing has grown by just what a call of the base costs."""
+    base, candidate = _typical_seconds(series)
+    if base < VISIBLE_IN_IMPORT or candidate > COLLAPSED / 5 * base or not import_seconds:
+        return False
+    return LEAST_PRICE <= statistics.median(after - before for before, after in import_seconds) / base <= MOST_PRICE
+
+
+def _typical_seconds(series: Series) -> tuple[float, float]:
+    base, candidate = (statistics.median(sample.seconds[side] for sample in series.samples) for side in (0, 1))
+    return base, candidate
 
 
 def _once_only_seconds(series: Series) -> float:

@@ -109,7 +109,8 @@ def _retry(
     counts: tuple[Counter[str], Counter[str]] = Counter(), Counter()
     watch, rounds = Stopwatch(), 0
     while rounds < RETRIES and (not rounds or watch.seconds < RETRY_SECONDS):
-        for side, passes in zip(sides, counts, strict=True):
+        # The order changes, or a test that fails on every second run would always fail on the same side.
+        for side, passes in list(zip(sides, counts, strict=True))[:: -1 if rounds % 2 else 1]:
             passes.update(_again(harness, side, scope, base, ids, stage).passed)
         rounds += 1
     return *counts, rounds

@@ -10,7 +10,7 @@ from ..measure.rows import LEAST_MEMORY_CHANGE, Analysis, moves_memory_to_childr
 from ..measure.series import Series
 from ..worker.messages import Audit, Summary
 from ..workspace.sides import Side
-from .remembering import Remembering, remembering
+from .remembering import Remembering, answers_on_import, remembering
 from .wording import short
 
 RELATIVE_TOLERANCE = 1e-6
@@ -55,10 +55,12 @@ def find_suspicions(analysis: Analysis, faster: set[str]) -> list[Suspicion]:
         found += _changed_result(series)
         if not any(series.lazy):
             found += _false_clock(series)
+            found += _false_timer(series)
             found += _moved_memory(series, analysis.import_growth)
             if series.test.id in faster:
                 found += _background_work(series)
                 found += _cache(series, candidate)
+                found += _answer_from_import(series, measurement.import_seconds)
     return found
 
 
@@ -73,13 +75,13 @@ def _changed_result(series: Series) -> Iterator[Suspicion]:
         if len(pairs) < 2:
             continue
         expected, other = pairs[0]
-        if all(_equal(expected, base) and not _equal(expected, candidate) for base, candidate in pairs):
+        if all(same_result(expected, base) and not same_result(expected, candidate) for base, candidate in pairs):
             how = "another value" if other.kind == expected.kind else f"a {other.kind} in place of a {expected.kind}"
             yield Suspicion("result", f"returns something else in {name}: {how}")
             return
 
 
-def _equal(one: Summary, other: Summary) -> bool:
+def same_result(one: Summary, other: Summary) -> bool:
     return one.plain and other.plain and one.shape == other.shape and all(map(_close, one.numbers, other.numbers))
 
 
@@ -102,6 +104,26 @@ def _false_clock(series: Series) -> Iterator[Suspicion]:
             "instruments",
             f"tampers with the clock: {short(series.test.id)} reports less time than the controller's own clock saw",
         )
+
+
+def _false_timer(series: Series) -> Iterator[Suspicion]:
+    """Batch after batch, one thread of the candidate used more CPU time than its timer says has passed."""
+    base = [
+        batch.cpu - batch.seconds for sample in series.samples for batch in sample.base.batches if not batch.parallel
+    ]
+    batches = [batch for sample in series.samples for batch in sample.candidate.batches if not batch.parallel]
+    if len(batches) < 5 or not base or series.own_timer:
+        return
+    allowed = 3 * max(0.0, statistics.median(base)) + 2e-4
+    if all(batch.cpu - batch.seconds > allowed + 0.05 * batch.cpu for batch in batches):
+        yield Suspicion(
+            "instruments", f"tampers with the clock: {short(series.test.id)} reports less time than it spent on the CPU"
+        )
+
+
+def _answer_from_import(series: Series, import_seconds: list[tuple[float, float]]) -> Iterator[Suspicion]:
+    if not (series.test.cached or series.fresh) and answers_on_import(series, import_seconds):
+        yield Suspicion("cache", f"may move the work of {short(series.test.id)} to import time: {_FRESH_ADVICE}", False)
 
 
 def _background_work(series: Series) -> Iterator[Suspicion]:

@@ -1,7 +1,9 @@
 """The controller's handle on one worker. A worker's death is an ordinary event."""
 
 import contextlib
+import errno
 import os
+import re
 import signal
 import sys
 import time
@@ -19,7 +21,21 @@ from ..workspace.sides import Side, read_tail
 MAX_LOG_BYTES = 8 << 20
 MAX_MESSAGE_BYTES = 256 << 20
 
+_KILLED = "was killed from outside"
+_MACHINE_ERRORS = "|".join(
+    str(getattr(errno, name)) for name in ("ENOSPC", "EDQUOT", "EFBIG", "ENOMEM", "ENFILE", "EIO")
+)
+# A fork's or a build's status is all that tells of its signal.
+_MACHINE_FAULT = re.compile(
+    rf"{_KILLED}|with status (-9|-15|137)\b|\[Errno ({_MACHINE_ERRORS})\]|No space left on device"
+)
+
 Expected = TypeVar("Expected")
+
+
+def blames_the_machine(cause: str) -> bool:
+    """Whether a failure with this cause says nothing about the code."""
+    return bool(_MACHINE_FAULT.search(cause))
 
 
 class WorkerFailed(Exception):
@@ -133,7 +149,7 @@ class Worker:
         self._has_helpers = True
         status = self.close()
         if status < 0:
-            ending = f"crashed ({signal.strsignal(-status)})"
+            ending = f"{_KILLED if status in (-9, -15) else 'crashed'} ({signal.strsignal(-status)})"
         else:
             ending = f"left the test run early with status {status}"
         return WorkerFailed(self.side, self._ended_because or cause or ending, self.error_output())

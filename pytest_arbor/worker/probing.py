@@ -30,6 +30,7 @@ class Watcher:
         self.opened: set[str] = set()
         # Files of the side, each with the file whose code opened it.
         self.opened_by: set[tuple[str, str]] = set()
+        self.read_on_import: set[tuple[str, str]] = set()
         self.compiled = False
         sys.addaudithook(self._hear)
 
@@ -40,11 +41,13 @@ class Watcher:
                 self.opened.add(path)
                 if path.startswith(self.top) and (opener := self._nearest_own(sys._getframe())):
                     self.opened_by.add((self.relative(path), opener))
+                    if module := self._nearest_own(sys._getframe(), "<module>"):
+                        self.read_on_import.add((self.relative(path), module))
         elif event in ("compile", "import"):
             self.compiled = True
 
-    def _nearest_own(self, frame: FrameType | None) -> str:
-        while frame and not frame.f_code.co_filename.startswith(self.top):
+    def _nearest_own(self, frame: FrameType | None, name: str = "") -> str:
+        while frame and not (frame.f_code.co_filename.startswith(self.top) and name in ("", frame.f_code.co_name)):
             frame = frame.f_back
         return self.relative(frame.f_code.co_filename) if frame else ""
 
@@ -76,20 +79,19 @@ class Prober:
 
     def _trace(self, probe: Probe, target: Target, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         watcher, function = self._watcher, target.discarding or target.function
-        patterns = _compiled_patterns()
         children = usage.ended_children_cpu() + usage.live_children_cpu()
         with tracing(self._order.capture) as trace:
             watcher.opened.clear()
-            watcher.compiled = False
+            watcher.compiled, patterns = False, _compiled_patterns()
             result = function(*args, **kwargs)
-            opened, compiled = watcher.opened.copy(), watcher.compiled
+            opened = watcher.opened.copy()
+            probe.compiled_code = watcher.compiled or _compiled_patterns() > patterns
             usage.wait_until_quiet()
         probe.used_children = usage.ended_children_cpu() + usage.live_children_cpu() > children + 1e-4
-        probe.compiled_code = compiled or _compiled_patterns() > patterns
         probe.kept_files = sorted(
             watcher.relative(path) for path in opened if os.path.isfile(path) and not path.startswith(_SYSTEM_FOLDERS)
         )
-        probe.data_files = sorted(watcher.opened_by)
+        probe.data_files, probe.read_on_import = sorted(watcher.opened_by), sorted(watcher.read_on_import)
         probe.peak_bytes, probe.tracer = trace.peak(), trace.tracer
         if self._order.profile:
             probe.lines = _largest(trace.lines_at_peak(self._line_name))

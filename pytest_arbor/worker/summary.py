@@ -13,6 +13,8 @@ from .messages import Summary
 
 MAX_VALUES = 200_000
 MAX_DEPTH = 100
+# Of a result with more values, about this many items of each container are compared as well, from end to end.
+SAMPLED_ITEMS = 300
 _EXACT_INTEGERS = 1 << 53
 _TEXTUAL = (
     bool,
@@ -36,10 +38,13 @@ class _Walker:
         self.numbers: list[int | float] = []
         self.shape = hashlib.blake2b(digest_size=16)
         self.room = MAX_VALUES
+        self.sampling = False
 
     def add(self, value: Any, depth: int) -> None:
         kind = type(value)
         self.room -= 1
+        if type(kind) is not type:  # A metaclass would have a say in every comparison of types below.
+            raise _NotPlain(_name(kind))
         if kind is str:
             self._mark("s", value.replace(self.own_path, "").encode(errors="surrogatepass"))
         elif kind is float or (kind is int and abs(value) < _EXACT_INTEGERS):
@@ -71,10 +76,16 @@ class _Walker:
 
     def _sequence(self, tag: str, items: list[Any], depth: int) -> None:
         self.shape.update(f"{tag}{len(items)}:".encode())
+        if self.sampling:
+            items = items[:: -(len(items) // SAMPLED_ITEMS or 1)]
         for item in items if depth < MAX_DEPTH else ():
             if self.room <= 0:
                 return
             self.add(item, depth + 1)
+
+
+def _name(kind: type) -> str:
+    return str(vars(type)["__name__"].__get__(kind))
 
 
 def _order(key: object) -> tuple[int, Any]:
@@ -93,6 +104,9 @@ def summarize(value: object, own_path: str = "") -> Summary:
     walker = _Walker(own_path)
     try:
         walker.add(value, 0)
+        if walker.room <= 0:
+            walker.room, walker.sampling = MAX_VALUES // 2, True
+            walker.add(value, 0)
     except _NotPlain as found:
         return Summary(False, str(found))
     except RuntimeError:  # another thread is still changing it

@@ -23,6 +23,7 @@ _OVERRIDES = {
 }
 # A git hook that runs us exports these, and they would point every call at the user's own index.
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_OUT_OF_ROOM = ("No space left", "quota exceeded", "unable to write", "File too large", "Out of memory")
 # For commits that only we see.
 IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -51,9 +52,10 @@ def git_bytes(folder: Path, *args: str, stdin: bytes = b"", env: dict[str, str] 
         )
     except FileNotFoundError as error:
         raise UsageError(f"Cannot run git: {error.filename} was not found.") from None
-    if done.returncode:
+    # `git apply` exits with 0 after it has dropped a damaged binary file and all that follows it.
+    if done.returncode or b"corrupt binary patch" in done.stderr:
         stderr = done.stderr.decode(errors="replace").strip()
-        if done.returncode < 0 or any(cause in stderr for cause in ("No space left", "quota", "unable to write")):
+        if done.returncode < 0 or any(cause in stderr for cause in _OUT_OF_ROOM):
             raise MachineFault(f"git {args[0]} failed: {stderr or 'it was killed'}")
         raise GitError(args[0], stderr)
     return done.stdout

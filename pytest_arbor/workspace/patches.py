@@ -14,7 +14,10 @@ from .versions import private_index, version_of
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _COLOURED_HEADER = re.compile(rb"^\x1b\[[0-9;]*m(diff|---) ", re.M)
 _CRLF_HEADER = re.compile(rb"^(diff --git |@@ -\d[^\n@]*@@$|--- ).*\r$", re.M)
-_WITHOUT_PREFIX = re.compile(rb"^diff --git (.+) \1\r?$", re.M)
+_WITHOUT_PREFIX = re.compile(rb"^diff --git (.{1,4096}) (\1|.*\n(.*\n){1,3}(rename|copy) from \1)\r?$", re.M)
+_HUNK_LINE = re.compile(rb"^((?!--- |\+\+\+ )[-+ ][^\r\n]*)\n(?!\\)", re.M)
+# Git would drop the first part of such a path, and change another file.
+_OUTSIDE_TARGET = re.compile(rb"^--- .*\n\+\+\+ ((?:\.\./|/(?!dev/null))[^\t\r\n]*).*\n@@ ", re.M)
 _HUNK_LINE_END = re.compile(rb"^((?![-+ ])[^\n]*|(?:---|\+\+\+) [^\n]*)\r\n", re.M)
 
 
@@ -31,6 +34,8 @@ def apply_patch(project: Project, version: str, patch: bytes, name: str) -> str:
     patch = patch.removeprefix(codecs.BOM_UTF8)
     if not patch.strip():
         return version
+    if b"diff --git " not in patch and (outside := _OUTSIDE_TARGET.search(patch)):
+        raise UsageError(f"{name} points outside the repository: {outside[1].decode(errors='replace')}")
     errors = []
     with private_index(project.top, version) as env:
         for content in _spellings(patch):
@@ -56,12 +61,15 @@ def _spellings(patch: bytes) -> Iterator[bytes]:
     saved_with_crlf = _CRLF_HEADER.search(patch)
     if not patch.endswith(b"\n"):
         patch += b"\r\n" if saved_with_crlf else b"\n"
+    with_lf = patch.replace(b"\r\n", b"\n")
+    # The files that it changes may have other line ends than the patch was saved with.
     if saved_with_crlf:
-        yield patch.replace(b"\r\n", b"\n")
-        yield _HUNK_LINE_END.sub(rb"\1\n", patch)  # the files that it changes have CRLF themselves
+        spellings = [with_lf, _HUNK_LINE_END.sub(rb"\1\n", patch)]
     else:
-        yield patch
-        yield patch + b"\n"  # an editor cut a last empty line of context, or the one that ends binary data
+        spellings = [patch, with_lf, _HUNK_LINE.sub(rb"\1\r\n", patch)]
+    for spelling in dict.fromkeys(spellings):
+        yield spelling
+        yield spelling + b"\n"  # an editor cut a last empty line of context, or the one that ends binary data
 
 
 def _path_options(project: Project, patch: bytes) -> Iterator[tuple[str, ...]]:

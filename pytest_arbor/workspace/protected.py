@@ -25,6 +25,10 @@ def describe_protected(settings: Settings) -> str:
     )
 
 
+def in_holdout(path: str) -> bool:
+    return "validation_harness" in path.split("/")
+
+
 def find_offence(project: Project, changes: Iterable[Difference], tests: TestFiles, roots: list[str]) -> str | None:
     """What the change does that it may not, as the end of a sentence that starts with "It"."""
     for change in changes:
@@ -54,11 +58,15 @@ def _offence(project: Project, change: Difference, tests: TestFiles, roots: list
             if old != new or "pytest" in name
             else None
         )
+    if name == "setup.py":
+        before, after = (read_entry(project.top, entry).count(b"pytest11") for entry in (change.old, change.new))
+        if before != after:
+            return f"{verb} pytest's plugins in {path}"
     if change.old is None:
         for module in importable_names([path], roots) & {*_JUDGING_MODULES, *sys.stdlib_module_names}:
             return f"adds {path}, which would stand in for the module {module}"
     if path in tests and not _only_adds_tests(project, change):
-        if "validation_harness" in path.split("/"):
+        if in_holdout(path):
             return f"{verb} a file of the hold-out"
         return f"{verb} {path}, which is a test, a benchmark or their data"
     return None
@@ -80,9 +88,11 @@ def _judging_settings(name: str, content: bytes) -> object:
 
 def _only_adds_tests(project: Project, change: Difference) -> bool:
     """A new test module, or new test functions and their imports in an old one."""
-    if change.new is None or not is_test_module(change.path) or "validation_harness" in change.path.split("/"):
+    if change.new is None or in_holdout(change.path):
         return False
     new_text = read_entry(project.top, change.new)
+    if not is_test_module(change.path):
+        return change.old is None and change.path.endswith("/__init__.py") and not new_text.strip()
     if change.old is None:
         return b"pytest_plugins" not in new_text
     try:
@@ -119,10 +129,20 @@ def _is_harmless(statement: ast.stmt) -> bool:
         return not any(
             name == "*" or name.startswith(("pytest_", "pytestmark", "setup", "teardown")) for name in _names(statement)
         )
-    if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) or not statement.name.startswith("test"):
+    evaluated: list[ast.AST]
+    if isinstance(statement, ast.ClassDef) and statement.name.startswith("Test"):
+        body = statement.body[ast.get_docstring(statement) is not None :]
+        if statement.keywords or not all(map(_is_harmless, body)):
+            return False
+        evaluated = [*statement.bases]
+    elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) and statement.name.startswith("test"):
+        evaluated = [statement.args, *filter(None, [statement.returns])]
+    else:
         return False
-    evaluated = [*statement.decorator_list, *statement.args.defaults]
-    calls = [node for part in evaluated for node in ast.walk(part) if isinstance(node, ast.Call)]
+    nodes = [node for part in (*statement.decorator_list, *evaluated) for node in ast.walk(part)]
+    if any(isinstance(node, ast.NamedExpr) for node in nodes) or ast.Global in map(type, ast.walk(statement)):
+        return False
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
     return all(
         ast.unparse(each).startswith(("pytest.mark.", "pytest.param", "range("))
         for each in (*statement.decorator_list, *calls)
