@@ -85,6 +85,8 @@ class Analysis:
     def finding(self, series: Series, metric: str) -> Finding | None:
         if metric == MEMORY:
             return self._memory(series)
+        if not series.samples:
+            return None
         values, higher = self._values(series, metric)
         if not values:
             return None
