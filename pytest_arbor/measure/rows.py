@@ -112,6 +112,8 @@ class Analysis:
         """Typical batches, unless occasional slow calls, which they leave out, tell another story."""
         typical = [sample.seconds for sample in series.samples]
         means = [sample.mean_seconds for sample in series.samples]
+        if not typical:
+            return []
         gaps = [_log_ratio(*mean) - _log_ratio(*usual) for mean, usual in zip(means, typical, strict=True)]
         center, error, _ = trimmed_mean(gaps)
         return means if abs(center) > max(self.threshold_of(series), 4 * error) else typical
