@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Generator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .worker import kinds
 
 __all__ = ["arbor", "arbor_rng"]
 
+_NOTES = pytest.StashKey[list[str]]()
 _MARKERS = (
     "arbor(threshold, weight, exclusive, cached): tune how pytest-arbor judges one benchmark.",
     "arbor_holdout: part of the hold-out suite, which only the second gate and --arbor-holdout run.",
@@ -62,9 +64,21 @@ def _is_worker(config: pytest.Config) -> bool:
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     options = early_config.known_args_namespace
-    if _wants_judgement(early_config, options):
-        options.cov_source = []  # pytest-cov would trace the controller, and write its files
-    return (yield)
+    if not _wants_judgement(early_config, options):
+        return (yield)
+    options.cov_source = []  # pytest-cov would trace the controller, and write its files
+    try:
+        yield
+    except Exception as error:
+        # The checkout may be broken or unbuilt. The sides tell, unless that would skip a gate that the file adds.
+        conftest = getattr(error, "path", None)
+        if type(error).__name__ != "ConftestImportFailure" or b"pytest_arbor_" in Path(str(conftest)).read_bytes():
+            raise
+        early_config.stash[_NOTES] = [
+            f"{os.path.relpath(str(conftest))} does not import in the checkout, so no conftest file after it was "
+            "asked for `pytest_arbor_*` hooks."
+        ]
+    return None
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -73,7 +87,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
         return None
     from .cli.pytest_options import run
 
-    return run(config)
+    return run(config, config.stash.get(_NOTES, []))
 
 
 def pytest_configure(config: pytest.Config) -> None:

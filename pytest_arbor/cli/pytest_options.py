@@ -9,7 +9,9 @@ import pytest
 
 from ..errors import UsageError
 from ..files import write_atomically
-from ..judge.change import Change, judge_change
+from ..judge.change import judge_change
+from ..judge.change_sides import Change
+from ..judge.change_verdict import DECIDING_METRICS
 from ..judge.gates import HOLDOUT_LOG
 from ..judge.node import evaluate_node, take_baseline
 from ..judge.request import Options
@@ -35,11 +37,11 @@ _OURS_WITH_A_VALUE = (
 )
 
 
-def run(config: pytest.Config) -> int:
-    return guarded(lambda: _run(config))
+def run(config: pytest.Config, notes: list[str]) -> int:
+    return guarded(lambda: _run(config, notes))
 
 
-def _run(config: pytest.Config) -> int:
+def _run(config: pytest.Config, notes: list[str]) -> int:
     option, console = config.option, make_console()
     mode = _mode(config)
     folder = config.invocation_params.dir.resolve()
@@ -62,6 +64,7 @@ def _run(config: pytest.Config) -> int:
             )
             result = judge_change(project, change, options)
             result.next_command = _next_command(config, result)
+    result.notes += notes
     if result.node and (option.file_or_dir or option.keyword or option.markexpr):
         result.notes.append("Paths, -k and -m were ignored: a node is judged on the whole configured suite.")
     print_result(console, result)
@@ -88,6 +91,8 @@ def _mode(config: pytest.Config) -> str:
         raise UsageError(f"Say what to judge, with {', '.join(map(_flag, _MODES[:-1]))} or {_flag(_MODES[-1])}.")
     if option[mode] == "":
         raise UsageError(f"{_flag(mode)} was given an empty value. Is a variable unset?")
+    if "" in (option["arbor_patch"], *(option["arbor_allow"] or ())):
+        raise UsageError("--arbor-patch or --arbor-allow was given an empty value. Is a variable unset?")
     if option["arbor_budget"] is not None and not 0 < option["arbor_budget"] < float("inf"):
         raise UsageError("--arbor-budget must be a positive number of seconds.")
     return mode
@@ -107,36 +112,40 @@ def _selected_paths(config: pytest.Config, folder: Path) -> list[tuple[Path, str
 def _selection(config: pytest.Config, project: Project, folder: Path, paths: list[tuple[Path, str]]) -> Selection:
     if not paths and folder != project.root:
         paths = [(folder, "")]
-    arguments: list[str] = []
-    skip = False
-    for argument in config.invocation_params.args:
-        name = str(argument).partition("=")[0]
-        ours = name.startswith("--arbor") or name in _OURS_WITH_A_VALUE
-        # A path that is also the value of the option before it stays.
-        is_path = argument in config.option.file_or_dir and arguments[-1:] not in (
-            ["-k"],
-            ["-m"],
-            ["--ignore"],
-            ["--deselect"],
-        )
-        if not (skip or ours or is_path):
-            arguments.append(str(argument))
-        skip = argument in _OURS_WITH_A_VALUE
+    for path, _ in paths:
+        if not path.is_relative_to(project.top):
+            raise UsageError(f"{path} is outside the repository at {project.top}.")
     return Selection(
         folder if folder.is_relative_to(project.top) else project.root,
         tuple(path.relative_to(project.top).as_posix() + name for path, name in paths),
-        tuple(arguments),
+        tuple(_other_arguments([str(each) for each in config.invocation_params.args], config.option.file_or_dir)),
     )
+
+
+def _other_arguments(given: list[str], paths: list[str]) -> list[str]:
+    """The command line without our options and the selected paths."""
+    arguments: list[str] = []
+    for before, argument in zip(["", *given], given, strict=False):
+        name = argument.partition("=")[0]
+        ours = name.startswith("--arbor") or name in _OURS_WITH_A_VALUE or before in _OURS_WITH_A_VALUE
+        # In `--cov tests tests`, the first is the option's value.
+        may_be_value = before.startswith("-") and "=" not in before and not before.startswith("--arbor")
+        is_path = argument in paths and not (may_be_value and given.count(argument) > paths.count(argument))
+        if not (ours or is_path or argument == "--"):
+            arguments.append(argument)
+    return arguments
 
 
 def _next_command(config: pytest.Config, result: Result) -> str:
     again = ["pytest", *map(str, config.invocation_params.args)]
     if result.verdict == "inconclusive":
         return shlex.join([*again, f"--arbor-budget={max(60, round(result.seconds * 3, -1)):.0f}"])
-    if result.verdict == "regressed":
-        worse = [
-            row for row in result.comparisons if row.change == "worse" and not row.waived and row.suite != "import"
-        ]
+    worse = [
+        row
+        for row in result.comparisons
+        if row.change == "worse" and not row.waived and row.suite != "import" and row.metric in DECIDING_METRICS
+    ]
+    if result.verdict == "regressed" and worse:
         worst = max(worse, key=lambda row: row.estimated_cost).benchmark
         return f"{shlex.join([*again, f'--arbor-allow={worst[:200]}'])}  # if the cost is deliberate"
     return ""

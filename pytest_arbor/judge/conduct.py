@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
@@ -18,6 +19,8 @@ from .request import Options
 from .rules import largest_possible_slowdown
 from .wording import sentence
 
+# The second form is for projects that set `python_functions`.
+_TEST_SIGN = re.compile(rb"def test|def \w+\([^)]*\b(benchmark|arbor)\b")
 NO_BENCHMARKS = (
     "No benchmark was found, so nothing could be measured. A benchmark is a test that uses the `benchmark` or "
     "`arbor` fixture. If pytest does not collect yours by default, or `-m` or `--ignore` in addopts leaves them "
@@ -126,10 +129,11 @@ def _configured_benchmarks(harness: Harness, side: Side) -> list[str]:
         named = [
             path for path in side.files if path.endswith(".py") and matches(path, harness.project.prefix + pattern)
         ]
-        if not named and not any(harness.project.root.glob(pattern)):
+        # The base's setting may name what the change has moved.
+        if not named and pattern in harness.project.settings.benchmarks and not any(harness.project.root.glob(pattern)):
             raise UsageError(f"The `benchmarks` setting names {pattern!r}, where there is no Python file.")
         # Importing a script that holds no test would run it.
         found += [
-            path for path in named if (side.top / path).is_file() and b"def test" in (side.top / path).read_bytes()
+            path for path in named if (side.top / path).is_file() and _TEST_SIGN.search((side.top / path).read_bytes())
         ]
     return found

@@ -146,6 +146,7 @@ class Harness:
                     only=None if scope.only is None else list(scope.only),
                     ignored=list(scope.ignored),
                     trace_import=trace_import,
+                    built=bool(side.settings.build),
                 )
             )
             yield worker

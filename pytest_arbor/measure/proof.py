@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ..errors import NothingMeasured
 from ..worker.imports import Checkout
@@ -10,7 +11,7 @@ from ..worker.messages import Audit
 from ..workspace.layout import is_native_source
 from ..workspace.project import Project
 from ..workspace.sides import EXTENSION_SUFFIXES, Side
-from ..workspace.versions import differences
+from ..workspace.versions import differences, read_entry
 
 
 def changed_paths(project: Project, versions: Sequence[str]) -> list[str]:
@@ -36,9 +37,9 @@ def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side,
                     f"There is no verdict: the module {name} was loaded straight from your checkout ({in_checkout}), "
                     "so both sides ran the same code. Import it by name, or through a path relative to the test."
                 )
-            elif name in as_modules:
+            elif (path := as_modules.get(name)) and ("." in name or _is_same_module(project, sides, path, file)):
                 raise NothingMeasured(
-                    f"There is no verdict: {as_modules[name]} changed, but the module {name} was loaded from {file}. "
+                    f"There is no verdict: {path} changed, but the module {name} was loaded from {file}. "
                     "Name the folder that holds the package in the `import_roots` setting."
                 )
         _refuse_stale_extensions(shared_extensions, changed)
@@ -54,10 +55,20 @@ def _as_modules(changed: list[str], files: set[str]) -> dict[str, str]:
         while folder and f"{folder}/__init__.py" in files:
             folder, package = posixpath.split(folder)
             name = f"{package}.{name}"
-        # A lone script may share its name with any library.
-        if "." in name or path.endswith("/__init__.py"):
-            names[name] = path
+        names[name] = path
+        while folder:  # Each folder above may be a namespace package.
+            folder, package = posixpath.split(folder)
+            name = f"{package}.{name}"
+            names.setdefault(name, path)
     return names
+
+
+def _is_same_module(project: Project, sides: Sequence[Side], path: str, file: str) -> bool:
+    """A lone script may share its name with any library, so only its content tells."""
+    if path.endswith("/__init__.py"):
+        return True
+    entries = [side.files[path] for side in sides if path in side.files]
+    return os.path.isfile(file) and Path(file).read_bytes() in [read_entry(project.top, each) for each in entries]
 
 
 def _refuse_stale_extensions(extensions: list[str], changed: list[str]) -> None:

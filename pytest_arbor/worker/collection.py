@@ -1,5 +1,6 @@
 """Collects the tests that a job names, and describes them."""
 
+import glob
 import os
 import re
 from pathlib import Path
@@ -23,6 +24,7 @@ class Collector:
         self._job = job
         self._top, self._root = Path(job.top), Path(job.root)
         self._ignored = {self._top / path for path in job.ignored}
+        self._named = {place for path in map(Path, job.more_paths) for place in (path, *path.parents)}
         self.errors: dict[str, str] = {}
         self.tests: list[Test] = []
         self.items: dict[str, pytest.Item] = {}
@@ -30,12 +32,17 @@ class Collector:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         config = session.config
+        # pytest drops a file that lies in a folder that it was also given, and then goes by the file's name.
+        for path in self._job.more_paths:
+            config.addinivalue_line("python_files", glob.escape(path))
         paths = list(config.args if self._job.paths is None else self._job.paths) + self._job.more_paths
         config.args[:] = dict.fromkeys(path for path in paths if not self._is_left_out(Path(path).absolute()))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return self._is_left_out(collection_path) or None
+        if self._is_left_out(collection_path):
+            return True
+        return False if collection_path in self._named else None
 
     def _is_left_out(self, path: Path) -> bool:
         # Not even imported, so that an error in the hold-out cannot show in the unit gate's output.

@@ -10,6 +10,8 @@ from types import ModuleType
 
 from .boot import ALIAS
 
+_SIDE_VARIABLE = "PYTEST_ARBOR_SIDE"
+
 
 def _folder(path: str) -> str:
     return os.path.join(os.path.realpath(path), "")
@@ -49,7 +51,8 @@ def _is_exempt(name: str) -> bool:
 class SideFinder:
     """Goes before the finders of editable installs, which all lead to the checkout."""
 
-    def __init__(self, checkout: Checkout, top: str) -> None:
+    def __init__(self, checkout: Checkout, top: str, built: bool) -> None:
+        self._built = built
         self._checkout = checkout
         self._top = _folder(top)
         self._searching: set[str] = set()
@@ -69,7 +72,16 @@ class SideFinder:
                 namespace = namespace or spec
         finally:
             self._searching.discard(name)
-        return namespace
+        return namespace or self._installed_extension(name, path)
+
+    def _installed_extension(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+        """After `pip install .`, a package's extensions exist only in the installed copy."""
+        if self._built or not any(os.path.realpath(entry).startswith(self._top) for entry in path or ()):
+            return None
+        packages = name.split(".")[:-1]
+        installed = [os.path.join(entry, *packages) for entry in sys.path if entry.endswith("-packages")]
+        spec = PathFinder.find_spec(name, installed)
+        return spec if spec and str(spec.origin).endswith(tuple(EXTENSION_SUFFIXES)) else None
 
     def _moved(self, spec: ModuleSpec) -> ModuleSpec | None:
         relative = self._checkout.relative(spec.origin) if spec.origin and os.path.isabs(spec.origin) else None
@@ -82,7 +94,7 @@ class SideFinder:
         raise ModuleNotFoundError(f"No module named {spec.name!r}", name=spec.name)
 
 
-def redirect(checkout_path: str, top: str, roots: list[str]) -> None:
+def redirect(checkout_path: str, top: str, roots: list[str], built: bool) -> None:
     checkout = Checkout(checkout_path)
     moved = [
         entry if (relative := checkout.relative(entry)) is None else os.path.normpath(os.path.join(top, relative))
@@ -91,13 +103,29 @@ def redirect(checkout_path: str, top: str, roots: list[str]) -> None:
     # After the standard library, where an installed project would be.
     first_installed = next((i for i, entry in enumerate(moved) if entry.endswith("-packages")), len(moved))
     sys.path[:] = dict.fromkeys([*moved[:first_installed], *roots, *moved[first_installed:]])
+    _lead_children(checkout_path, top, [*roots, *(entry for entry in moved if entry.startswith(top))], built)
     # A .pth file may have loaded a namespace package from the checkout already.
     for name, module in list(sys.modules.items()):
         if not _is_exempt(name) and name != "__main__" and type(module) is ModuleType:
             places = [vars(module).get("__file__"), *vars(module).get("__path__", ())]
             if any(place and checkout.relative(place) is not None for place in places):
                 del sys.modules[name]
-    sys.meta_path.insert(0, SideFinder(checkout, top))
+    sys.meta_path.insert(0, SideFinder(checkout, top, built))
+
+
+def _lead_children(checkout: str, top: str, paths: list[str], built: bool) -> None:
+    """Processes that the code starts would follow an editable install to the checkout."""
+    if any("editable" in getattr(finder, "__module__", "") for finder in sys.meta_path):
+        os.environ[_SIDE_VARIABLE] = "\n".join((checkout, top, "built" * built))
+        paths = [os.path.join(os.path.dirname(__file__), "children"), *paths]
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, (*paths, *inherited))))
+
+
+def follow_parent() -> None:
+    if side := os.environ.get(_SIDE_VARIABLE):
+        checkout, top, built = side.split("\n")
+        sys.meta_path.insert(0, SideFinder(Checkout(checkout), top, bool(built)))
 
 
 class _NeedsProject(BaseException):

@@ -39,6 +39,8 @@ class Job:
     # Test modules to leave out, relative to `top`.
     ignored: list[str] = field(default_factory=list)
     trace_import: bool = False
+    # Whether the `build` setting made the side's own extensions.
+    built: bool = False
 
 
 @dataclass

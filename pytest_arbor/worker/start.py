@@ -78,7 +78,7 @@ def _work(read_fd: int, write_fd: int) -> NoReturn:
         os.environ.update(job.environment)
         if "tempfile" in sys.modules:
             sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
-        imports.redirect(job.checkout, job.top, job.import_roots)
+        imports.redirect(job.checkout, job.top, job.import_roots, job.built)
         if job.mode == "time":
             _shuffle_heap()
         importlib.import_module(f"{__package__}.session").run(job, channel)

@@ -57,8 +57,9 @@ class TestFiles:
 
     def __init__(self, paths: Iterable[str], collected: Iterable[str], prefix: str) -> None:
         paths = set(paths)
-        self._modules = {path for path in paths if is_test_module(path)}
-        self._modules |= {path for path in collected if not _is_library_module(path, paths)}
+        self._paths = paths
+        self._collected = {path for path in collected if is_test_module(path) or not _is_library_module(path, paths)}
+        self._modules = {path for path in paths if is_test_module(path)} | self._collected
         self._folders = set()
         for path in self._modules | {path for path in paths if _BENCHMARK_MODULE.fullmatch(posixpath.basename(path))}:
             named = [
@@ -70,9 +71,15 @@ class TestFiles:
             self._folders.update(folder for folder in named if posixpath.basename(folder) == "tests")
 
     def __contains__(self, path: str) -> bool:
+        return is_test_module(path) or self.surely_holds(path)
+
+    def surely_holds(self, path: str) -> bool:
+        """Leaves out source that only has a test's name, such as `stats/t_test.py`."""
+        name = posixpath.basename(path)
         return (
-            path in self._modules
-            or is_test_module(path)
+            path in self._collected
+            or name == "conftest.py"
+            or (name.startswith("test_") and is_test_module(path) and not _is_library_module(path, self._paths))
             or any(folder in self._folders for folder in folders_above(path))
         )
 

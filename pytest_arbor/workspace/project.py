@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -102,16 +104,27 @@ class Project:
             raise UsageError(f"HEAD and {ref!r} share no commit in this clone. {self._fetch_advice(ref)}") from None
 
     def _fetch_advice(self, ref: str) -> str:
-        remote, _, branch = ref.partition("/")
-        if remote not in git(self.top, "remote").split() or not branch:
-            remote, branch = "origin", ref
-        shallow = git(self.top, "rev-parse", "--is-shallow-repository") == "true"
-        is_branch = not any(sign in ref for sign in "~^") and not set(ref) <= set("0123456789abcdef")
-        target = ref if "/" in ref and branch != ref else f"refs/heads/{ref}"
-        refspec = f" {branch}:{target if target != ref else f'refs/remotes/{ref}'}" if is_branch else ""
-        if shallow:
+        remotes = git(self.top, "remote").split()
+        if not remotes:
+            return "Check the name."
+        name = re.split(r"[~^]", ref)[0].removeprefix("refs/remotes/").removeprefix("refs/heads/")
+        remote, _, branch = name.partition("/")
+        tag_hint = ""
+        if remote in remotes and branch:
+            wanted = [f"{branch}:refs/remotes/{name}"]
+        else:
+            remote = "origin" if "origin" in remotes else remotes[0]
+            if re.fullmatch(r"[0-9a-f]{40,}", name):
+                wanted = [name]
+            elif re.fullmatch(r"HEAD|@|[0-9a-f]{7,}", name) or name == git(self.top, "branch", "--show-current"):
+                wanted = []
+            else:
+                wanted = [f"{name}:{name if name.startswith('refs/') else f'refs/heads/{name}'}"]
+                tag_hint = f" For a tag, end it with `{shlex.join(['tag', name])}` instead."
+        if git(self.top, "rev-parse", "--is-shallow-repository") == "true":
+            command = shlex.join(["git", "fetch", "--unshallow", remote, *wanted])
             return (
-                f"The clone is shallow: run `git fetch --unshallow {remote}{refspec}` "
-                "(`fetch-depth: 0` in GitHub Actions, `GIT_DEPTH: 0` in GitLab)."
+                f"The clone is shallow: run `{command}` "
+                f"(`fetch-depth: 0` in GitHub Actions, `GIT_DEPTH: 0` in GitLab).{tag_hint}"
             )
-        return f"Check the name, or run `git fetch {remote}{refspec}`."
+        return f"Check the name, or run `{shlex.join(['git', 'fetch', remote, *wanted])}`.{tag_hint}"

@@ -6,6 +6,7 @@ import posixpath
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -70,12 +71,15 @@ class Side:
             return
         log = self.top.with_name(f"{self.top.name}-build.log")
         limit = self.settings.timeout * BUILD_TIMEOUT_FACTOR
+        environment = side_environment(self.scratch.environment(), self.top, self.import_roots)
+        # Even if nobody activated it, `python` must be ours: another would build extensions that we can't load.
+        environment["PATH"] = os.pathsep.join((os.path.dirname(sys.executable), environment.get("PATH", os.defpath)))
         with log.open("wb") as output:
             process = subprocess.Popen(
                 self.settings.build,
                 shell=True,
                 cwd=self.root,
-                env=side_environment(self.scratch.environment(), self.top, self.import_roots),
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -106,6 +106,7 @@ def snapshot(repository: Path) -> str:
     with private_index(repository, None) as env:
         if index.exists():  # Its file times spare git from reading every file.
             shutil.copy2(index, env["GIT_INDEX_FILE"])
+        _stop_overlooking_edits(repository, env)
         environments = _unignored_environments(repository, env)
         git(
             repository,
@@ -127,6 +128,14 @@ def snapshot(repository: Path) -> str:
                 commit = git(repository / path, "commit-tree", "--no-gpg-sign", inner, "-m", "edits", env=IDENTITY)
                 edited[path] = Entry(SUBMODULE_MODE, commit)
     return with_entries(repository, version, edited)
+
+
+def _stop_overlooking_edits(repository: Path, env: dict[str, str]) -> None:
+    """Git does not look at files marked assume-unchanged or skip-worktree. Those of a sparse checkout stay marked."""
+    listed = git_records(repository, "ls-files", "-z", "-v", env=env)
+    marked = [each[2:] for each in listed if each[0] in "hsS" and os.path.lexists(repository / each[2:])]
+    for option in ("--no-assume-unchanged", "--no-skip-worktree") if marked else ():
+        git(repository, "update-index", option, "-z", "--stdin", stdin=os.fsencode("\0".join(marked)), env=env)
 
 
 def _unignored_environments(repository: Path, env: dict[str, str]) -> list[str]:

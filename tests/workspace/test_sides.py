@@ -1,0 +1,51 @@
+import os
+import sys
+
+import pytest
+
+from pytest_arbor.settings import Settings
+from pytest_arbor.workspace.project import Project
+from pytest_arbor.workspace.scratch import Scratch
+from pytest_arbor.workspace.sides import BuildFailed, Side
+from pytest_arbor.workspace.versions import snapshot
+
+
+def side_of(repo, **settings):
+    folder = repo.path.parent / "scratch"
+    folder.mkdir()
+    side = Side(Project.find(repo.path), Settings(**settings), Scratch(folder), 0, snapshot(repo.path))
+    side.register("HEAD")
+    side.create()
+    return side
+
+
+@pytest.mark.parametrize(("build", "extensions"), [(None, ["pkg/fast.so"]), ("true", [])])
+def test_ignored_files_that_code_may_need_are_carried(repo, build, extensions):
+    repo.commit({".gitignore": "_version.py\n*.so\nenv/\nbuild/\n", "pkg/__init__.py": ""})
+    repo.write(dict.fromkeys(["pkg/_version.py", "pkg/fast.so", "env/pyvenv.cfg", "build/a.py"], ""))
+    assert sorted(side_of(repo, build=build).carried) == ["pkg/_version.py", *extensions]
+
+
+def test_switching_leaves_no_stale_bytecode(repo):
+    side = side_of(repo.commit({"work.py": "A = 1", "gone.py": ""}))
+    (side.top / "__pycache__").mkdir()
+    (side.top / "__pycache__/work.cpython-311.pyc").touch()
+    side.switch_to(snapshot(repo.write({"work.py": "A = 2", "gone.py": None}).path))
+    assert (side.top / "work.py").read_text() == "A = 2"
+    assert not (side.top / "gone.py").exists()
+    assert os.listdir(side.top / "__pycache__") == []
+
+
+def test_a_build_uses_our_python_without_activation(repo, monkeypatch):
+    side = side_of(
+        repo.commit({"where.py": "import sys\nopen('prefix', 'w').write(sys.prefix)"}), build="python where.py"
+    )
+    monkeypatch.setenv("PATH", os.defpath)
+    side.build()
+    assert (side.top / "prefix").read_text() == sys.prefix
+
+
+def test_a_failing_build_shows_its_output(repo):
+    with pytest.raises(BuildFailed, match="status 3") as failure:
+        side_of(repo.commit({"a": ""}), build="echo no compiler && exit 3").build()
+    assert failure.value.output == "no compiler"
