@@ -35,7 +35,8 @@ def test_peak_memory_is_within_2_percent_whatever_ran_before(repo):
 
 
 def test_a_call_far_shorter_than_the_clock_is_timed_in_loops(repo):
-    test = "def test_speed(benchmark):\n    benchmark(int)\n\ndef test_slower(benchmark):\n    benchmark(sum, range(100))\n"
+    test = "def test_speed(benchmark):\n    benchmark(int)\n"
+    test += "def test_slower(benchmark):\n    benchmark(sum, range(100))\n"
     run = repo.with_benchmark({"tests/test_work.py": test}).judge("--arbor")
     # Timed one cold call at a time, the two would read much alike.
     assert run.row("test_speed")["base"] > 5 * run.row("test_slower")["base"]

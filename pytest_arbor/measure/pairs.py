@@ -16,7 +16,9 @@ from .worker import Worker, WorkerFailed
 # The first pairs also compare results and look for work left running.
 INSPECTED_PAIRS = 4
 # Batches are worth about as much time as starting their pair took, within these bounds for one benchmark.
-LEAST_SECONDS, MOST_SECONDS = 0.008, 0.024
+LEAST_SECONDS, MOST_SECONDS = 0.005, 0.02
+# What starting a pair takes before pytest begins to collect, roughly.
+START_SECONDS = 0.1
 # The first pair runs longer, to find costs that come only every so many calls. Where it does, all pairs do.
 LONG_LOOK_SECONDS, LONG_LOOK_SECONDS_IN_ALL = 0.1, 0.5
 
@@ -84,7 +86,7 @@ class Pair:
         collections = await_collection(self._harness, self._measurement, workers, chosen, watch)
         if len(collections) == 2 and number:  # The first pair also compiles the code.
             self._measurement.import_seconds.append((collections[0].seconds, collections[1].seconds))
-        return chosen, sum(each.seconds for each in collections)
+        return chosen, START_SECONDS + sum(each.seconds for each in collections)
 
 
 def await_collection(

@@ -10,18 +10,19 @@ from .harness import Harness, Stopwatch
 from .series import Reading, Series
 from .worker import Worker, WorkerFailed, failure_of
 
-BATCH_SECONDS = 0.001
-MAX_TURNS = 32
+# Short enough that most batches escape every interruption, so that their median does.
+BATCH_SECONDS = 0.0003
+MAX_TURNS = 40
 MAX_ROUNDS = 1_000_000
 # A call this long warms itself up, and one this long may not be worth making twice.
 SELF_WARMING_SECONDS = 0.01
 LONG_CALL_SECONDS = 0.05
 # Calls this long share a core, in batches long enough for the kernel to alternate them several times.
-SHARING_FROM_SECONDS = 0.004
+SHARING_FROM_SECONDS = 0.0025
 SHARED_BATCH_SECONDS = 0.024
-LEAST_TURNS = 6
+LEAST_TURNS = 12
 MOST_SECONDS_AFTER_SET_UP = 0.1
-_BATCHES_DIFFER_FROM = 4
+_BATCHES_DIFFER_FROM = 2
 
 
 @dataclass(frozen=True)
