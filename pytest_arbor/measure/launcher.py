@@ -83,4 +83,6 @@ class Launcher:
             pass_fds=fds,
             cwd=self._folder,
             env=self._environment,
+            # Ctrl-C is for the controller, which would take the warm process's death for the machine's fault.
+            start_new_session=bool(fds),
         )

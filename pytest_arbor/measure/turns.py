@@ -56,10 +56,11 @@ class Turns:
             for reading, worker in zip(readings, self._workers, strict=True):
                 reading.recorded = self._finish(worker).recorded
             return readings
-        finally:
+        except WorkerFailed:
             for worker in list(self._in_call):
                 with contextlib.suppress(WorkerFailed):
                     self._finish(worker)
+            raise
 
     def _begin(self, following: str | None) -> None:
         for worker in self._workers:
