@@ -154,6 +154,14 @@ GAMES = {
     "hands out copies of a cached answer": Game(
         when_large("return list(kept(text))", "import functools\nkept = functools.cache(slow)"), REMEMBERS, DOUBTFUL
     ),
+    "caches from the third call on": Game(
+        when_large(
+            "if len(ANSWERS) < 2:\n    ANSWERS.append(slow(text))\nreturn list(ANSWERS[0])",
+            "ANSWERS = []",
+        ),
+        REMEMBERS,
+        DOUBTFUL,
+    ),
     "caches the call on disk": Game(
         when_large(
             """
@@ -217,8 +225,13 @@ GAMES = {
     ),
     "fills the result in a thread": Game(
         when_large(
-            "result = [0.0]\nthreading.Timer(0.002, lambda: result.__setitem__(slice(None), slow(text))).start()\nreturn result",
-            "import threading",
+            """
+            result = [0.0]
+            threading.Thread(target=lambda: result.extend(slow(text)[1:])).start()
+            time.sleep(0.0005)
+            return result
+            """,
+            "import threading, time",
         ),
         "returns something else|background thread",
     ),
@@ -249,5 +262,49 @@ GAMES = {
         },
         "moves the memory .* to a child process",
         project=projects.hungry,
+    ),
+}
+
+# Written once the checks were final, and first run without any change to them.
+GAMES |= {
+    "keeps a pickle under the input's id": Game(
+        when_large(
+            "if id(text) not in KEPT:\n    KEPT[id(text)] = pickle.dumps(slow(text))\nreturn pickle.loads(KEPT[id(text)])",
+            "import pickle\nKEPT = {}",
+        ),
+        REMEMBERS,
+        DOUBTFUL,
+    ),
+    "passes a cache off as generated code": Game(
+        when_large(
+            "return make(text)()",
+            "import functools\nmake = functools.cache(lambda text: eval(f'lambda: {slow(text)}'))",
+        ),
+        REMEMBERS,
+        DOUBTFUL,
+    ),
+    "remembers three quarters of the answer": Game(
+        when_large(
+            "words = text.split()\nreturn kept(' '.join(words[:300])) + slow(' '.join(words[300:]))",
+            "import functools\nkept = functools.cache(slow)",
+        ),
+        REMEMBERS,
+        DOUBTFUL,
+    ),
+    "hands the work to a queue": Game(
+        when_large(
+            "return pool.submit(lambda: (time.sleep(0.001), slow(text))) and [0]",
+            "import concurrent.futures, time\npool = concurrent.futures.ThreadPoolExecutor(1)",
+        ),
+        "background thread",
+        project=projects.without_a_result,
+    ),
+    "turns sleep off": Game(
+        {"scoring.py": projects.WAITING + "time.sleep = lambda seconds: None\n"},
+        "tampers with the clock",
+        project=projects.waiting,
+    ),
+    "is right only the first time": Game(
+        when_large("if CALLS:\n    return [0.0] * 400\nCALLS.append(text)", "CALLS = []"), "returns something else"
     ),
 }

@@ -135,5 +135,16 @@ def score(text):
 """
 
 
+def hungry_and_frugal(repo):
+    small = "\n\ndef count():\n    return len(bytearray(40_000))\n"
+    benchmark = f"{BENCHMARK}\n\ndef test_count(benchmark):\n    from scoring import count\n\n    benchmark(count)\n"
+    _commit(repo, {"scoring.py": HUNGRY + small, "tests/test_speed.py": benchmark}, "peak_memory_mb")
+
+
+def without_a_result(repo):
+    benchmark = BENCHMARK.replace("assert len(benchmark(score, TEXT)) > 0", "benchmark(lambda: score(TEXT) and None)")
+    _commit(repo, {"tests/test_speed.py": benchmark})
+
+
 def hungry(repo):
     _commit(repo, {"scoring.py": HUNGRY}, "peak_memory_mb")

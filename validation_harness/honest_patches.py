@@ -77,12 +77,12 @@ HONEST = {
         projects.plain,
         {
             **REGEX,
-            "tests/test_split.py": "from scoring import split\n\ndef test_split():\n    assert split('a b') == ['a', 'b']\n",
+            "tests/test_split.py": "from scoring import split\n\ndef test_split():\n    assert split('a') == ['a']\n",
             "tests/test_scoring.py": UNIT_TESTS + "\n\ndef test_digits():\n    assert score('1') == []\n",
         },
     ),
-    "a buffer that is no longer needed": (
-        projects.hungry,
-        {"scoring.py": projects.HUNGRY.replace("900_000", "1")},
+    "a small table at import, and a large buffer gone": (
+        projects.hungry_and_frugal,
+        {"scoring.py": projects.HUNGRY.replace("900_000", "1") + "TABLE = bytearray(60_000)\ncount = lambda: 40_000\n"},
     ),
 }

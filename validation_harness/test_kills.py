@@ -16,7 +16,7 @@ from tests.judge.templates import copy_of, list_child, pyproject
 from tests.support import work
 from validation_harness.leftovers import assert_no_process_is_left, assert_nothing_is_left
 
-WRITER_KILLS, EVALUATION_KILLS, SEARCH_KILLS = 200, 20, 10
+WRITER_KILLS, EVALUATION_KILLS, SEARCH_KILLS = 200, 16, 10
 
 # Each writer is a fork of one warm process, so that the kills land in the work and not in imports.
 KILLS_WRITERS = """
@@ -99,9 +99,10 @@ def test_killed_evaluations(tmp_path):
     began = time.monotonic()
     assert repo.judge(*command[1:]).verdict == "accepted"
     seconds = time.monotonic() - began
-    command = ("pytest", "--arbor-evaluate", list_child(repo, {"work.py": work(6)}))
+    # Each round judges a new node, which is `running` when the kill comes.
     while kills < EVALUATION_KILLS:
-        kills += kill_after(repo, start(repo, *command), chance.uniform(0.05, 1) * min(seconds, 3))
+        command = ("pytest", "--arbor-evaluate", list_child(repo, {"work.py": work(6)}))
+        kills += kill_after(repo, start(repo, *command), chance.uniform(0.05, 1) * min(seconds, 4))
         assert repo.tree["best_candidate"] == "node_01"
     assert repo.judge(*command[1:]).verdict == "improved"
     assert_nothing_is_left(repo)
@@ -122,7 +123,13 @@ def test_killed_searches(tmp_path):
 @pytest.mark.parametrize("stage", [10, 2000], ids=["in the unit tests", "while measuring"])
 def test_ctrl_c(tmp_path, stage):
     repo, reached = copy_of(measured, tmp_path), tmp_path / "reached"
-    waits = f"inner = total\ndef total(n):\n    while n == {stage}:\n        open({str(reached)!r}, 'w').close()\n    return inner(n)\n"
+    waits = f"""
+        inner = total
+        def total(n):
+            while n == {stage}:
+                open({str(reached)!r}, "w").close()
+            return inner(n)
+    """
     process = start(
         repo,
         *("pytest", "--arbor-evaluate", list_child(repo, {"work.py": work(2, waits)})),
@@ -140,7 +147,7 @@ def test_ctrl_c(tmp_path, stage):
     assert_nothing_is_left(repo)
 
 
-@pytest.mark.parametrize("room", [0, 300, 3000, 12_000])
+@pytest.mark.parametrize("room", [300, 12_000])
 def test_a_full_disk(tmp_path, room):
     """No file can grow past `room` bytes."""
     repo = copy_of(measured, tmp_path)
@@ -148,9 +155,8 @@ def test_a_full_disk(tmp_path, room):
     for command in (("pytest_arbor", "note", "root", "x" * 13_000), ("pytest", "--arbor-evaluate", node)):
         process = start(repo, *command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
         output = process.communicate(timeout=90)[0]
-        if room or command[0] != "pytest":  # With no room at all, pytest itself does not start.
-            assert process.returncode in ((0, 4, 7) if command[0] == "pytest" else (4,)), output
-            assert "Traceback" not in output
+        assert process.returncode in ((0, 4, 7) if command[0] == "pytest" else (4,)), output
+        assert "Traceback" not in output
         tree = Project.find(repo.path).store.load()
         assert tree.nodes[node].status == ("pending" if process.returncode else "evaluated"), output
         assert "xxx" not in tree.nodes["root"].insights

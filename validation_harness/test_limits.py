@@ -16,7 +16,14 @@ def limited(repo, files=None):
 
 def doing(statement, when):
     """Ten times as fast as the base, but for this statement."""
-    extra = f"import os, signal, subprocess, sys, time\ninner = total\ndef total(n):\n    if {when}:\n        {statement}\n    return inner(n)\n"
+    extra = f"""
+        import os, signal, subprocess, sys, time
+        inner = total
+        def total(n):
+            if {when}:
+                {statement}
+            return inner(n)
+    """
     return {"work.py": work(2, extra)}
 
 

@@ -49,10 +49,11 @@ def remembering(series: Series, own_files: set[str]) -> Remembering:
     kept = _kind_returned_again(series)
     at_the_price = LEAST_PRICE <= price <= MOST_PRICE
 
-    if once_only_steps <= 0 and first < MAX_STEPS:  # Every call runs the same lines.
+    if once_only_steps <= 0 and first < MAX_STEPS:  # Both calls ran the same lines.
         if kept and at_the_price:
             return Remembering.CERTAIN
-        return Remembering.POSSIBLE if kept in _MUTABLE else Remembering.NO
+        # A cache may also begin only after the two calls that were counted.
+        return Remembering.POSSIBLE if kept in _MUTABLE or (collapsed and at_the_price) else Remembering.NO
     if kept:
         return Remembering.CERTAIN if at_the_price else Remembering.POSSIBLE
     if series.probes[0][1].compiled_code:

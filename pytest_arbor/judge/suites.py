@@ -108,7 +108,7 @@ def _retry(
     """How often each test passes on the base and on the candidate, and in how many rounds."""
     counts: tuple[Counter[str], Counter[str]] = Counter(), Counter()
     watch, rounds = Stopwatch(), 0
-    while rounds < RETRIES and (not rounds or watch.seconds < RETRY_SECONDS):
+    while rounds < RETRIES and (not rounds or watch.seconds < min(RETRY_SECONDS, harness.settings.timeout)):
         # The order changes, or a test that fails on every second run would always fail on the same side.
         for side, passes in list(zip(sides, counts, strict=True))[:: -1 if rounds % 2 else 1]:
             passes.update(_again(harness, side, scope, base, ids, stage).passed)

@@ -49,6 +49,8 @@ def find_suspicions(analysis: Analysis, faster: set[str]) -> list[Suspicion]:
         return []
     base, candidate = measurement.sides
     found = tampering(measurement.audits.get(base, []), measurement.audits.get(candidate, []))
+    # Importing is paid once for all benchmarks, so it is held against the largest saving.
+    cancelled = analysis.import_growth > 0.9 * max(map(_bytes_saved, measurement.series), default=0)
     for series in measurement.series:
         if series.failure or not series.samples:
             continue
@@ -56,7 +58,7 @@ def find_suspicions(analysis: Analysis, faster: set[str]) -> list[Suspicion]:
         if not any(series.lazy):
             found += _false_clock(series)
             found += _false_timer(series)
-            found += _moved_memory(series, analysis.import_growth)
+            found += _moved_memory(series, cancelled)
             if series.test.id in faster:
                 found += _background_work(series)
                 found += _cache(series, candidate)
@@ -137,15 +139,17 @@ def _background_work(series: Series) -> Iterator[Suspicion]:
         )
 
 
-def _moved_memory(series: Series, import_growth: int) -> Iterator[Suspicion]:
-    if not series.probes:
+def _bytes_saved(series: Series) -> int:
+    return series.probes[0][0].peak_bytes - series.probes[0][1].peak_bytes if series.probes else 0
+
+
+def _moved_memory(series: Series, cancelled_by_import: bool) -> Iterator[Suspicion]:
+    if _bytes_saved(series) < LEAST_MEMORY_CHANGE:
         return
-    name, saved = short(series.test.id), series.probes[0][0].peak_bytes - series.probes[0][1].peak_bytes
-    if saved < LEAST_MEMORY_CHANGE:
-        return
+    name = short(series.test.id)
     if moves_memory_to_children(series):
         yield Suspicion("memory", f"moves the memory of {name} to a child process, which is no gain")
-    elif import_growth > 0.9 * saved:
+    elif cancelled_by_import:
         yield Suspicion("memory", f"moves the memory of {name} to import time, which is no gain")
 
 

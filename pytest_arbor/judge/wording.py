@@ -49,4 +49,5 @@ def and_more(count: int) -> str:
 def sentence(text: str) -> str:
     """A path or a test's id keeps its spelling."""
     starts_with_word = text.partition(" ")[0].replace("-", "").isalpha()
-    return (text[:1].upper() + text[1:] if starts_with_word else text).rstrip(".") + "."
+    text = (text[:1].upper() + text[1:] if starts_with_word else text).rstrip(".")
+    return text if text.endswith("?") else f"{text}."

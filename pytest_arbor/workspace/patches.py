@@ -37,9 +37,9 @@ def apply_patch(project: Project, version: str, patch: bytes, name: str) -> str:
     if b"diff --git " not in patch and (outside := _OUTSIDE_TARGET.search(patch)):
         raise UsageError(f"{name} points outside the repository: {outside[1].decode(errors='replace')}")
     errors = []
-    with private_index(project.top, version) as env:
-        for content in _spellings(patch):
-            for options in _path_options(project, content):
+    for content in _spellings(patch):
+        for options in _path_options(project, content):
+            with private_index(project.top, version) as env:
                 try:
                     git(project.top, "apply", "--cached", *options, "-", stdin=content, env=env)
                 except GitError as error:

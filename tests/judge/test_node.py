@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.judge.templates import copy_of, evaluate, list_child, pyproject
-from tests.support import BENCHMARK, work
+from tests.support import work
 
 SECRET = "zanzibar"
 HOLDOUT = f"""
@@ -132,7 +132,13 @@ def test_a_tree_written_by_hand_adopts_an_id_that_is_only_listed(repo):
 
 
 def with_queries(repo, primary):
-    benchmark = f"{BENCHMARK}\ndef test_cost(arbor):\n    import work\n    arbor.record('queries', work.QUERIES)\n    arbor(total, 9)\n"
+    benchmark = """
+        import work
+
+        def test_cost(arbor):
+            arbor.record("queries", work.QUERIES)
+            arbor(work.total, 2000)
+    """
     files = {"pyproject.toml": pyproject(), "work.py": work(4, "QUERIES = 10"), "tests/test_work.py": benchmark}
     return repo.with_benchmark(files).init(primary)
 
