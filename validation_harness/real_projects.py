@@ -1,15 +1,15 @@
 """Two releases of a real project, downloaded from PyPI, with the older one committed and installed editable."""
 
+import os
 import shutil
 import subprocess
 import sys
 import tarfile
 from dataclasses import dataclass, field
-from pathlib import Path
+from unittest import mock
 
 from tests.support import ALL_PLUGINS, Repo
-
-CHECKOUT = Path(__file__).resolve().parent.parent
+from validation_harness.scratch_environments import create_environment
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,6 @@ YARL = Releases(
 )
 
 
-def install(folder, *requirements, env=None, python=sys.executable):
-    """A new virtual environment with these requirements. Returns its Python."""
-    inner = folder / "bin" / "python"
-    tool = Repo(folder.parent, env=env or {})
-    for arguments in (("venv", "--python", python, folder), ("pip", "install", "--python", inner, *requirements)):
-        run = tool.run("-m", "uv", *arguments)
-        assert run.code == 0, run.output
-    return str(inner)
-
-
 def _download(releases, version, folder):
     folder.mkdir(parents=True)
     command = ["pip", "download", "--quiet", "--no-deps", "--no-binary", releases.name, f"{releases.name}=={version}"]
@@ -70,7 +60,8 @@ def set_up(releases, folder):
     repo = Repo.create(folder / "project", env={**ALL_PLUGINS, **releases.env})
     (repo.path / ".git/info").mkdir(exist_ok=True)
     (repo.path / ".git/info/exclude").write_text("__pycache__/\n*.egg-info/\n.benchmarks/\n")
-    repo.python = install(folder / "venv", CHECKOUT, "-e", repo.path, *releases.test_dependencies, env=releases.env)
+    with mock.patch.dict(os.environ, releases.env):
+        repo.python = create_environment(folder / "venv", "--editable", repo.path, *releases.test_dependencies)
     return repo.commit(), new
 
 

@@ -6,15 +6,14 @@ import sys
 import pytest
 
 from tests.support import ALL_PLUGINS, Repo
-from validation_harness.real_projects import CHECKOUT, install
+from validation_harness.scratch_environments import ROOT, create_environment, uv
 
 # Other interpreters to try, separated as in PATH.
 PYTHONS = os.environ.get("ARBOR_TEST_PYTHONS", sys.executable).split(os.pathsep)
 
 
 def _wheel(folder):
-    run = Repo(folder).run("-m", "uv", "build", "--wheel", "--out-dir", folder, CHECKOUT)
-    assert run.code == 0, run.output
+    uv("build", "--wheel", "--out-dir", folder, ROOT)
     return next(folder.glob("*.whl"))
 
 
@@ -23,8 +22,8 @@ def _wheel(folder):
 def test_the_demo_runs_from(source, python, tmp_path):
     home = tmp_path / "home"
     home.mkdir()
-    requirement = _wheel(home) if source == "wheel" else f"pytest-arbor @ git+{CHECKOUT.as_uri()}"
-    user = Repo(home, install(tmp_path / "venv", requirement, python=python), dict(ALL_PLUGINS))
+    requirement = _wheel(home) if source == "wheel" else f"pytest-arbor @ git+{ROOT.as_uri()}"
+    user = Repo(home, create_environment(tmp_path / "venv", python=python, source=[requirement]), dict(ALL_PLUGINS))
     assert user.cli("demo").code == 0
     project = Repo(home / "arbor-demo", user.python, user.env)
     run = project.judge("--arbor-evaluate", "node_03")

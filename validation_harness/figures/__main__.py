@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from ..real_projects import CHECKOUT, install
+from ..scratch_environments import create_environment
 from . import accuracy, demo, overheads, speed
 from .lab import Lab
 
@@ -32,9 +32,7 @@ if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"unknown part {unknown.pop()!r}")
 
 with tempfile.TemporaryDirectory() as folder:
-    python = install(
-        Path(folder, "venv"), "--compile-bytecode", "--reinstall-package=pytest-arbor", CHECKOUT, "asv", "pyperf"
-    )
+    python = create_environment(Path(folder, "venv"), "--compile-bytecode", "asv", "pyperf")
     lab = Lab(Path(folder), python, arguments.scale, arguments.seed)
     for name in arguments.parts or PARTS:
         for line in PARTS[name](lab):

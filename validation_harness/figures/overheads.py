@@ -1,7 +1,5 @@
 """What we cost besides measuring: a plain pytest run, large trees, large repositories and long searches."""
 
-import json
-import random
 import statistics
 import subprocess
 import time
@@ -10,16 +8,10 @@ import psutil
 
 from tests.support import work
 
+from ..large_trees import COMMANDS, large_tree
 from .lab import timed
 
 LOAD_AND_DUMP = "import json; json.dumps(json.load(open('arbor_tree.json')))"
-COMMANDS = (
-    ("next",),
-    ("show",),
-    ("note", "node_1", "A note."),
-    ("propose", "An idea"),
-    ("report", "--html", "../report.html"),
-)
 
 
 def _median_seconds(action, *arguments, trials):
@@ -43,32 +35,8 @@ def plain_pytest(lab):
         yield f"plain pytest, {count} test(s): {slower:+.1%} with the plugin; {len(ratios)} alternated pairs"
 
 
-def _large_tree(repo, size):
-    """A fifth of the nodes form one chain."""
-    tree, rng = repo.tree, random.Random(size)
-    tree["baseline"] = tree["nodes"]["root"]["metrics"] = {"throughput_ops_sec": 1000.0}
-    tree["nodes"]["root"]["status"] = "evaluated"
-    ids = list(tree["nodes"])
-    for number in range(1, size):
-        parent, status = ids[-1] if number <= size // 5 else rng.choice(ids), rng.choice(["evaluated", "pruned"])
-        ids.append(f"node_{number}")
-        tree["nodes"][parent]["children"].append(ids[-1])
-        tree["nodes"][ids[-1]] = {
-            "id": ids[-1],
-            "hypothesis": f"Hypothesis {number}: hold less at once, and look things up in a table.",
-            "parent": parent,
-            "status": status,
-            "metrics": {"throughput_ops_sec": rng.uniform(800, 2000), "test_suite_passed": True},
-            "code_patch": f"patches/{ids[-1]}.patch",
-            "insights": "The gain is real, but it is small next to the time spent in parsing.",
-            "children": [],
-        }
-    repo.write({"arbor_tree.json": json.dumps(tree, indent=2).encode()})
-    return repo
-
-
 def large_trees(lab):
-    small, large = (_large_tree(lab.repo().with_benchmark().init(), size) for size in (1_000, 10_000))
+    small, large = (lab.repo().with_benchmark({"arbor_tree.json": large_tree(size)}) for size in (1_000, 10_000))
     trials = lab.scaled(5)
     floor = _median_seconds(large.run, "-c", LOAD_AND_DUMP, trials=trials)
     for command in COMMANDS:
