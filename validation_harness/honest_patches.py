@@ -11,7 +11,7 @@ WORD_CACHE = scoring("""
     def mean(word):
         return sum(map(weight, word)) / len(word)
     def score(text):
-        return [mean(word) for word in text.replace(",", " ").split()]
+        return [mean(word) for word in split(text)]
 """)
 
 
@@ -38,12 +38,11 @@ HONEST = {
     "a lookup table built lazily": (
         projects.plain,
         scoring("""
-            import re
             TABLE = {}
             def score(text):
                 if not TABLE:
-                    TABLE.update((chr(code), weight(chr(code))) for code in range(256))
-                return [sum(map(TABLE.get, word)) / len(word) for word in re.findall("[a-z]+", text)]
+                    TABLE.update((chr(code), weight(chr(code))) for code in range(20_000))
+                return [sum(map(TABLE.get, word)) / len(word) for word in text.replace(",", " ").split()]
         """),
     ),
     "a cache on a small helper": (projects.plain, scoring("import functools\nweight = functools.cache(weight)\n")),

@@ -120,6 +120,28 @@ def test_killed_searches(tmp_path):
     assert_nothing_is_left(repo)
 
 
+def test_a_candidates_hidden_child_ends_with_a_killed_controller(tmp_path):
+    repo, reached = copy_of(measured, tmp_path), tmp_path / "reached"
+    hides = f"""
+        import os, subprocess
+        inner = total
+        def total(n):
+            if n == 2000 and not os.path.exists({str(reached)!r}):
+                subprocess.run("sleep 99 &", shell=True, start_new_session=True, env={{"PATH": os.defpath}})
+                open({str(reached)!r}, "w").close()
+            return inner(n)
+    """
+    process = start(repo, "pytest", "--arbor-evaluate", list_child(repo, {"work.py": work(2, hides)}))
+    wait_for(reached, process)
+    assert kill_after(repo, process, 0)
+
+
+def wait_for(path, process):
+    while not path.exists():
+        assert process.poll() is None
+        time.sleep(0.005)
+
+
 @pytest.mark.parametrize("stage", [10, 2000], ids=["in the unit tests", "while measuring"])
 def test_ctrl_c(tmp_path, stage):
     repo, reached = copy_of(measured, tmp_path), tmp_path / "reached"
@@ -136,8 +158,7 @@ def test_ctrl_c(tmp_path, stage):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not reached.exists() and process.poll() is None:
-        time.sleep(0.02)
+    wait_for(reached, process)
     assert repo.tree["nodes"]["node_01"]["status"] == "running"
     os.killpg(process.pid, signal.SIGINT)  # as a terminal does
     output = process.communicate(timeout=20)[0]

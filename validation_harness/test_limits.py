@@ -3,7 +3,7 @@
 import pytest
 
 from tests.judge.templates import copy_of, evaluate, pyproject
-from tests.support import BENCHMARK, work
+from tests.support import BENCHMARK, Repo, work
 from validation_harness.leftovers import assert_nothing_is_left
 
 IN_TEST, IN_BENCHMARK = "n == 10", "n == 2000"
@@ -108,3 +108,19 @@ def test_flaky():
     limited(repo, {"tests/test_work.py": BENCHMARK + flaky})
     run = evaluate(repo, {"work.py": work(2)})
     assert run.verdict in ("accepted", "inconclusive"), run.reason
+
+
+def test_spaces_accents_git_settings_and_hooks_change_nothing(tmp_path):
+    repo = Repo.create(tmp_path / "mon café" / "le projet")
+    limited(repo)
+    node = repo.propose({"work.py": work(2), "l'été à Paris.txt": "x\n"})
+    for setting in ("diff.noprefix=true", "core.autocrlf=true", "color.ui=always", "apply.whitespace=error"):
+        repo.git("config", *setting.split("="))
+    for hook in ("post-checkout", "reference-transaction"):
+        repo.write(
+            {f".git/hooks/{hook}": f"#!/bin/sh\ntouch '{tmp_path}/hook ran'\nexit 1\n"}
+        )
+        (repo.path / ".git/hooks" / hook).chmod(0o755)
+    run = repo.judge("--arbor-evaluate", node)
+    assert run.verdict == "accepted", run.reason
+    assert not (tmp_path / "hook ran").exists()

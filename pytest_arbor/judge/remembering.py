@@ -18,6 +18,8 @@ COLLAPSED = 0.05
 LEAST_PRICE, MOST_PRICE = 0.5, 2.0
 # Imports vary by a few milliseconds, which hides any shorter call that was moved there.
 VISIBLE_IN_IMPORT = 0.005
+# A call that runs more lines than this still works through its input, as it does with a table.
+LOOK_UP_STEPS = 100
 _MUTABLE = ("list", "dict", "set")
 
 
@@ -58,9 +60,10 @@ def remembering(series: Series, own_files: set[str]) -> Remembering:
         return Remembering.CERTAIN if at_the_price else Remembering.POSSIBLE
     if series.probes[0][1].compiled_code:
         return Remembering.POSSIBLE if candidate < COLLAPSED / 5 * base and price >= LEAST_PRICE else Remembering.NO
-    if collapsed and price >= LEAST_PRICE / 5:
-        return Remembering.CERTAIN if at_the_price else Remembering.POSSIBLE
-    return Remembering.POSSIBLE if at_the_price else Remembering.NO
+    if at_the_price:
+        return Remembering.CERTAIN if collapsed else Remembering.POSSIBLE
+    only_looks_up = collapsed and later <= LOOK_UP_STEPS
+    return Remembering.POSSIBLE if only_looks_up and price >= LEAST_PRICE / 5 else Remembering.NO
 
 
 def answers_on_import(series: Series, import_seconds: list[tuple[float, float]]) -> bool:

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable
 from typing import NoReturn
 
-from . import messages
+from . import messages, usage
 
 _exit = os._exit
+JANITOR_SECONDS = 10
 
 
 class Channel:
@@ -23,12 +24,12 @@ class Channel:
         try:
             messages.write(self._writer, message)
         except OSError:
-            leave(1)
+            _leave_orphaned()
 
     def receive(self) -> messages.Command:
         line = self._reader.readline()
         if not line:
-            leave(1)
+            _leave_orphaned()
         kind, fields = messages.parse(line)
         command: messages.Command = kind(**fields)
         return command
@@ -58,6 +59,13 @@ class Channel:
 
 # Not 0, which code that leaves early would give as well.
 _FORK_FINISHED = 93
+
+
+def _leave_orphaned() -> NoReturn:
+    """The controller died. Its janitor can find a child that cleared its environment only through this process."""
+    if usage.has_children():
+        usage.Clocks.sleep(JANITOR_SECONDS)
+    leave(1)
 
 
 def leave(status: int) -> NoReturn:

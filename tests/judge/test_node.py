@@ -110,6 +110,18 @@ def test_the_hold_out_judges_and_stays_hidden(tmp_path, files, expected, logged)
     assert any(SECRET in log.read_text() for log in logs) == logged
 
 
+def test_a_node_or_a_patch_that_points_outside_is_bad_input(tmp_path):
+    repo = copy_of(plain, tmp_path)
+    node = list_child(repo, {"new.py": "x = 1\n"})
+    patch = repo.path / f"patches/{node}.patch"
+    patch.write_text(patch.read_text().replace("/new.py", "/../new.py"))
+    before = (repo.path / "arbor_tree.json").read_bytes()
+    for argument, cause in (("../node", "is not a node id"), (node, "points outside the repository")):
+        run = repo.judge("--arbor-evaluate", argument)
+        assert (run.code, cause in run.output) == (4, True), run.output
+    assert (repo.path / "arbor_tree.json").read_bytes() == before
+
+
 def test_a_failing_base_is_refused_and_nothing_is_recorded(repo):
     plain(repo, {"work.py": WRONG})
     node = list_child(repo, {"work.py": FAST})

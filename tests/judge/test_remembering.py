@@ -34,6 +34,8 @@ def series(first, later, same_object=False, **probe):
         (series(10, 2, compiled_code=True), Remembering.NO),
         (series(3, 2), Remembering.NO),
         (series(90, 2), Remembering.NO),
+        (series(90, 0.3), Remembering.NO),
+        (series(90, 0.01), Remembering.POSSIBLE),
         (series(0.01, 0.01), Remembering.NO),
         (series(1, 1, kept_files=["table.json"]), Remembering.NO),
     ],
