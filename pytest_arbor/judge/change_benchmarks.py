@@ -91,7 +91,7 @@ class ChangeBenchmarks:
         if edited:
             self._result.notes.append(
                 f"{edited[0]}{and_more(len(edited))} changed, but counts as tests or their settings, which both sides "
-                f"take from one version.{'' if self.changed_sources else ' Nothing else changed.'}"
+                "take from one version."
             )
 
     def _compare(self, versions: list[str], tests: list[Test], *, own_version: bool) -> None:

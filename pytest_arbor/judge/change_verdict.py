@@ -47,6 +47,8 @@ def _waive(change: Change, result: Result) -> None:
 def _out_of_reach(benchmarks: ChangeBenchmarks) -> str:
     """A change that no benchmark loads can't have been measured. A verdict that passes must say so."""
     changed = benchmarks.changed_sources
+    if not changed:
+        return "; only tests or their settings changed, so both sides ran the same code"
     native = [path for path in changed if is_native_source(path)]
     if native and not benchmarks.is_built:
         return f"; {native[0]}{and_more(len(native))} changed, but no `build` setting compiles it"

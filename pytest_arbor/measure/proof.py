@@ -27,6 +27,10 @@ def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side,
         own = {path for audit in found for path in audit.own}
         ours = {path.split("/")[-2] for path in own if path.endswith("/__init__.py")}
         shared_extensions = [path for path in own.intersection(side.carried) if path.endswith(EXTENSION_SUFFIXES)]
+        # A symbolic link in the side may lead back out of it.
+        foreign |= {
+            path: real for path in own if checkout.relative(real := os.path.realpath(side.top / path)) in changed
+        }
         for name, file in foreign.items():
             in_checkout = checkout.relative(file)
             if file.endswith(EXTENSION_SUFFIXES):

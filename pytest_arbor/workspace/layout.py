@@ -10,6 +10,7 @@ from ..settings import Settings
 _TEST_FOLDER = re.compile(r"(\w+_)?(tests?|testing|bench|benches|benchmarks?)|perf|validation_harness")
 _TEST_MODULE = re.compile(r"(tests?_.*|.*_tests?|tests|conftest)\.py")
 _BENCHMARK_MODULE = re.compile(r"(bench(mark)?s?_.*|.*_bench(mark)?s?)\.py")
+_NEVER_SOURCE = ("tests", "validation_harness")
 _SOURCE_FOLDERS = ("src", "lib", "python", "source")
 _NOT_SHIPPED = re.compile(r"(^|/)(docs?|examples?|samples?|_?vendor(ed)?|third_?party|templates?|fixtures)/")
 _NATIVE_SOURCE = re.compile(
@@ -59,29 +60,40 @@ class TestFiles:
         paths = set(paths)
         self._paths = paths
         self._collected = {path for path in collected if is_test_module(path) or not _is_library_module(path, paths)}
-        self._modules = {path for path in paths if is_test_module(path)} | self._collected
-        self._folders = set()
-        for path in self._modules | {path for path in paths if _BENCHMARK_MODULE.fullmatch(posixpath.basename(path))}:
-            named = [
-                folder
-                for folder in folders_above(path)
-                if _TEST_FOLDER.fullmatch(posixpath.basename(folder)) and not prefix.startswith(f"{folder}/")
-            ]
-            self._folders.update(named[:1])
-            self._folders.update(folder for folder in named if posixpath.basename(folder) == "tests")
+        named = {
+            path for path in paths if is_test_module(path) or _BENCHMARK_MODULE.fullmatch(posixpath.basename(path))
+        }
+        self._folders = _test_folders(self._collected | named, prefix)
+        self._sure_folders = _test_folders(filter(self._is_surely_a_test, self._collected | named), prefix)
+        # The base's hold-out must count before it has been collected.
+        self._sure_folders |= {each for each in self._folders if posixpath.basename(each) in _NEVER_SOURCE}
 
     def __contains__(self, path: str) -> bool:
-        return is_test_module(path) or self.surely_holds(path)
+        return path in self._collected or is_test_module(path) or not self._folders.isdisjoint(folders_above(path))
 
     def surely_holds(self, path: str) -> bool:
-        """Leaves out source that only has a test's name, such as `stats/t_test.py`."""
+        """Leaves out source that only has a test's name, such as `stats/t_test.py` or `load_bench/run_bench.py`."""
+        return self._is_surely_a_test(path) or not self._sure_folders.isdisjoint(folders_above(path))
+
+    def _is_surely_a_test(self, path: str) -> bool:
         name = posixpath.basename(path)
         return (
             path in self._collected
             or name == "conftest.py"
             or (name.startswith("test_") and is_test_module(path) and not _is_library_module(path, self._paths))
-            or any(folder in self._folders for folder in folders_above(path))
         )
+
+
+def _test_folders(modules: Iterable[str], prefix: str) -> set[str]:
+    folders: set[str] = set()
+    for path in modules:
+        named = [
+            folder
+            for folder in folders_above(path)
+            if _TEST_FOLDER.fullmatch(posixpath.basename(folder)) and not prefix.startswith(f"{folder}/")
+        ]
+        folders.update(named[:1], (folder for folder in named if posixpath.basename(folder) == "tests"))
+    return folders
 
 
 def import_roots(paths: Iterable[str], prefix: str, settings: Settings) -> list[str]:

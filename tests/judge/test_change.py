@@ -30,7 +30,7 @@ def test_with_no_edit_head_is_measured_alone_and_is_no_gain(repo):
 
 
 def test_a_regression_is_held_against_the_merge_base_and_its_threshold(repo, tmp_path):
-    repo.with_benchmark({"pyproject.toml": LOOSE}).git("branch", "feature")
+    repo.with_benchmark({"pyproject.toml": LOOSE.replace("0.3", "0.05")}).git("branch", "feature")
     merge_base = repo.git("rev-parse", "HEAD").strip()
     repo.commit({"work.py": work(100)}).git("checkout", "-q", "feature")
     loosened = BENCHMARK.replace("def test_speed", "import pytest\n@pytest.mark.arbor(threshold=0.99)\ndef test_speed")

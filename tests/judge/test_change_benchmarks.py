@@ -82,12 +82,13 @@ def test_moved_benchmark_files_and_source_with_a_tests_name_are_compared(repo):
 @pytest.mark.parametrize(
     ("path", "setting", "caveat"),
     [
-        ("other.py", "", "no benchmark imports it"),
-        ("fast.c", "", "no `build` setting compiles it"),
-        ("fast.c", 'build = "exit 0"', "no benchmark imports an extension"),
+        ("other.py", "", "other.py changed, but no benchmark imports it"),
+        ("fast.c", "", "fast.c changed, but no `build` setting compiles it"),
+        ("fast.c", 'build = "exit 0"', "fast.c changed, but no benchmark imports an extension"),
+        ("tests/helper.py", "", "only tests or their settings changed"),
     ],
 )
 def test_a_pass_says_when_no_benchmark_reaches_the_change(repo, path, setting, caveat):
     run = repo.with_benchmark({"pyproject.toml": LOOSE + setting}).write({path: ""}).judge("--arbor")
     assert (run.verdict, run.code) == ("unchanged", 0)
-    assert f"{path} changed, but {caveat}" in run.reason
+    assert caveat in run.reason

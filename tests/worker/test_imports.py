@@ -30,6 +30,13 @@ def test_an_installed_copy_of_what_changed_gives_no_verdict(repo, module):
     assert "`import_roots`" in run.output
 
 
+def test_a_link_into_the_checkout_gives_no_verdict(repo):
+    (repo.path / "work.py").symlink_to(repo.path / "real.py")
+    run = repo.with_benchmark().write({"real.py": SLOW}).judge("--arbor")
+    assert run.code == 5
+    assert "straight from your checkout (real.py)" in run.output
+
+
 def test_a_module_loaded_from_the_checkout_by_its_path_gives_no_verdict(repo):
     loader = f"""
 import importlib.util, sys

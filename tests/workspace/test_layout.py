@@ -5,7 +5,9 @@ from pytest_arbor.workspace.layout import TestFiles, import_roots
 
 COLLECTED = ["tests/unit/test_a.py", "pkg/test_inline.py", "pkg/mixed.py", "timings.py"]
 TESTS = ["tests/data/big.json", "tests/unit/test_a.py", "pkg/test_inline.py", "pkg/conftest.py", "timings.py"]
+TESTS += ["validation_harness/held_test.py", "validation_harness/data.json"]
 SOURCE = ["pkg/__init__.py", "pkg/t_test.py", "pkg/mixed.py", "pkg/testing/tools.py", "ab_test.py"]
+SOURCE += ["load_bench/__init__.py", "load_bench/run_bench.py"]
 
 
 def test_source_is_never_taken_for_a_test():
