@@ -38,6 +38,7 @@ def test_graphql_release_as_a_node(graphql):
     repo.git("clean", "-fdq")
     # So the base takes the new unit tests, less the modules that it can't pass.
     lay_over(repo, release, "tests")
+    lay_over(repo, release, "docs")  # Its examples are tests too.
     repo.git("checkout", "--", "tests/benchmarks")
     repo.git("clean", "-fdq", "tests/benchmarks")
     report = repo.pytest("-q", "--continue-on-collection-errors", "-rfE", "--tb=no", "-p", "no:cacheprovider").stdout

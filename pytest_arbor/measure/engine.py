@@ -31,6 +31,8 @@ LEAST_BUDGET = 20.0
 # Pairs from one warm process share its hash seed and its address space, so it serves only a few.
 PAIRS_A_LAUNCHER = 2
 MAX_LANES = 2
+# A side that is measured alone decides nothing, and only gives later ratios their scale.
+PROCESSES_ALONE = 3
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,9 @@ class _Engine:
         self._harness.warm_modules = set.intersection(*loaded) if loaded else set()
         self._read_memory()
         undecided = measurement.comparable
+        if len(measurement.sides) == 1:
+            self._sample_up_to(PROCESSES_ALONE, undecided)
+            return
         for look in LOOKS:
             self._sample_up_to(look, undecided)
             self._past_first_look = True
