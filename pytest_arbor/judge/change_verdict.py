@@ -19,7 +19,9 @@ DECIDING_METRICS = (THROUGHPUT, MEMORY)
 def give_verdict(benchmarks: ChangeBenchmarks, change: Change, result: Result) -> NoReturn:
     _gather(benchmarks, result)
     _waive(change, result)
-    _decide(benchmarks.trials, change, result, _out_of_reach(benchmarks))
+    loaded = {path for trial in benchmarks.trials for path in trial.loaded_files}
+    caveat = out_of_reach(benchmarks.changed_sources, loaded, built=benchmarks.is_built)
+    _decide(benchmarks.trials, change, result, caveat)
 
 
 def _gather(benchmarks: ChangeBenchmarks, result: Result) -> None:
@@ -44,15 +46,13 @@ def _waive(change: Change, result: Result) -> None:
     result.notes += [f"--arbor-allow {each} matches no benchmark." for each in change.allowed if each not in used]
 
 
-def _out_of_reach(benchmarks: ChangeBenchmarks) -> str:
+def out_of_reach(changed: list[str], loaded: set[str], *, built: bool) -> str:
     """A change that no benchmark loads can't have been measured. A verdict that passes must say so."""
-    changed = benchmarks.changed_sources
     if not changed:
         return "; only tests or their settings changed, so both sides ran the same code"
     native = [path for path in changed if is_native_source(path)]
-    if native and not benchmarks.is_built:
+    if native and not built:
         return f"; {native[0]}{and_more(len(native))} changed, but no `build` setting compiles it"
-    loaded = {path for trial in benchmarks.trials for path in trial.loaded_files}
     if native and not any(path.endswith(EXTENSION_SUFFIXES) for path in loaded):
         return f"; {native[0]}{and_more(len(native))} changed, but no benchmark imports an extension that `build` made"
     sources = [path for path in changed if path.endswith(".py")]

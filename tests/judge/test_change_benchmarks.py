@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_arbor.judge.change_verdict import out_of_reach
 from tests.judge.change_projects import FAST, LOOSE, SLOW, benchmark_of, changes, not_compared
 
 
@@ -79,16 +80,21 @@ def test_moved_benchmark_files_and_source_with_a_tests_name_are_compared(repo):
     assert changes(run) == {"speed": "worse", "moved": "worse"}
 
 
+def test_a_pass_says_when_no_benchmark_reaches_the_change(repo):
+    run = repo.with_benchmark({"pyproject.toml": LOOSE}).write({"other.py": SLOW}).judge("--arbor")
+    assert (run.verdict, run.code) == ("unchanged", 0)
+    assert "other.py changed, but no benchmark imports it" in run.reason
+
+
 @pytest.mark.parametrize(
-    ("path", "setting", "caveat"),
+    ("changed", "loaded", "built", "caveat"),
     [
-        ("other.py", "", "other.py changed, but no benchmark imports it"),
-        ("fast.c", "", "fast.c changed, but no `build` setting compiles it"),
-        ("fast.c", 'build = "exit 0"', "fast.c changed, but no benchmark imports an extension"),
-        ("tests/helper.py", "", "only tests or their settings changed"),
+        ([], {"work.py"}, False, "; only tests or their settings changed, so both sides ran the same code"),
+        (["fast.c"], {"work.py"}, False, "; fast.c changed, but no `build` setting compiles it"),
+        (["fast.c"], {"work.py"}, True, "; fast.c changed, but no benchmark imports an extension that `build` made"),
+        (["fast.c", "setup.py"], {"fast.so"}, True, ""),
+        (["other.py", "work.py"], {"work.py"}, False, ""),
     ],
 )
-def test_a_pass_says_when_no_benchmark_reaches_the_change(repo, path, setting, caveat):
-    run = repo.with_benchmark({"pyproject.toml": LOOSE + setting}).write({path: ""}).judge("--arbor")
-    assert (run.verdict, run.code) == ("unchanged", 0)
-    assert caveat in run.reason
+def test_what_is_out_of_reach(changed, loaded, built, caveat):
+    assert out_of_reach(changed, loaded, built=built) == caveat
