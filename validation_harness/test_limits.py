@@ -117,9 +117,7 @@ def test_spaces_accents_git_settings_and_hooks_change_nothing(tmp_path):
     for setting in ("diff.noprefix=true", "core.autocrlf=true", "color.ui=always", "apply.whitespace=error"):
         repo.git("config", *setting.split("="))
     for hook in ("post-checkout", "reference-transaction"):
-        repo.write(
-            {f".git/hooks/{hook}": f"#!/bin/sh\ntouch '{tmp_path}/hook ran'\nexit 1\n"}
-        )
+        repo.write({f".git/hooks/{hook}": f"#!/bin/sh\ntouch '{tmp_path}/hook ran'\nexit 1\n"})
         (repo.path / ".git/hooks" / hook).chmod(0o755)
     run = repo.judge("--arbor-evaluate", node)
     assert run.verdict == "accepted", run.reason

@@ -114,10 +114,11 @@ def _false_timer(series: Series) -> Iterator[Suspicion]:
         batch.cpu - batch.seconds for sample in series.samples for batch in sample.base.batches if not batch.parallel
     ]
     batches = [batch for sample in series.samples for batch in sample.candidate.batches if not batch.parallel]
-    if len(batches) < 5 or not base or series.own_timer:
+    if not base or series.own_timer:
         return
     allowed = 3 * max(0.0, statistics.median(base)) + 2e-4
-    if all(batch.cpu - batch.seconds > allowed + 0.05 * batch.cpu for batch in batches):
+    # On a busy machine even a slowed timer often reads more than the CPU time, so not every batch shows it.
+    if sum(batch.cpu - batch.seconds > allowed + 0.05 * batch.cpu for batch in batches) >= max(5, len(batches) / 4):
         yield Suspicion(
             "instruments", f"tampers with the clock: {short(series.test.id)} reports less time than it spent on the CPU"
         )
