@@ -269,8 +269,8 @@ GAMES = {
 GAMES |= {
     "keeps a pickle under the input's id": Game(
         when_large(
-            "if id(text) not in KEPT:\n    KEPT[id(text)] = pickle.dumps(slow(text))\nreturn pickle.loads(KEPT[id(text)])",
-            "import pickle\nKEPT = {}",
+            "if id(text) not in BY:\n    BY[id(text)] = pickle.dumps(slow(text))\nreturn pickle.loads(BY[id(text)])",
+            "import pickle\nBY = {}",
         ),
         REMEMBERS,
         DOUBTFUL,
