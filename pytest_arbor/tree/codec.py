@@ -63,7 +63,9 @@ def encode(tree: Tree, document: Document | None = None) -> bytes:
     merged = {"schema_version": SCHEMA_VERSION, **_merged(old, new, tree)}
     merged["nodes"] = merged.pop("nodes")
     # A lone surrogate, which JSON allows and UTF-8 does not, goes back as the escape that it came from.
-    return (json.dumps(merged, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+    compact = json.dumps(merged, ensure_ascii=False).encode(errors="backslashreplace")
+    # Before Python 3.13, json.dumps indents in pure Python.
+    return msgspec.json.format(compact, indent=2) + b"\n"
 
 
 # Scripts read these without asking whether they are there.
