@@ -1,15 +1,18 @@
 """Where time and memory go, and where they moved. Taken after the verdict, so it can't affect it."""
 
+import difflib
+import functools
 import hashlib
 import math
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..result import MEMORY, Comparison, Profile, Progress, Shift
 from ..worker.messages import Probe
+from ..workspace.sides import Side
 from .harness import Harness
 from .measurement import Measurement
 from .probes import capture_path, open_probes
@@ -49,7 +52,7 @@ def take_profiles(
             hot_spots += _hot_spots(name, reading[1])
             if name in chosen:
                 metrics = {row.metric for row in changed if row.benchmark == name}
-                profile = _profile(by_id[name], reading, metrics)
+                profile = _profile(by_id[name], reading, metrics, measurement.sides)
                 files = {capture_path(folder, measurement, side) for side in measurement.sides}
                 profile.captures = {file.stem: str(file) for file in sorted(files) if file.exists()}
                 profiles.append(profile)
@@ -65,7 +68,7 @@ def _heaviest(by_id: Mapping[str, Series]) -> list[str]:
     return sorted(by_id, key=lambda name: (-by_id[name].test.weight, -by_id[name].samples[0].seconds[1]))[:MAX_PROFILES]
 
 
-def _profile(series: Series, reading: tuple[Probe, Probe], metrics: set[str]) -> Profile:
+def _profile(series: Series, reading: tuple[Probe, Probe], metrics: set[str], sides: list[Side]) -> Profile:
     profile = Profile(benchmark=series.test.id)
     if metrics - {MEMORY}:
         # The profiler slows calls down unevenly, so only its shares are used, of the time as measured.
@@ -77,8 +80,27 @@ def _profile(series: Series, reading: tuple[Probe, Probe], metrics: set[str]) ->
         profile.functions = _shifts(base, candidate, least=0.0)
     base, candidate = (_scaled(probe.lines, sum(probe.lines.values()) / MEGABYTE) for probe in reading)
     if MEMORY in metrics:
+        base = {_renumbered(place, sides): size for place, size in base.items()}
         profile.lines = _shifts(base, candidate, least=LEAST_MEMORY_CHANGE / MEGABYTE / 4)
     return profile
+
+
+def _renumbered(place: str, sides: list[Side]) -> str:
+    """A line of the base under its number in the candidate, so that a line that only moved shows no shift."""
+    path, _, number = place.rpartition(":")
+    old, new = (side.top / path for side in (sides[0], sides[-1]))
+    if not (old.is_file() and new.is_file()) or old.read_bytes() == new.read_bytes():
+        return place
+    line = int(number) - 1
+    for kind, start, end, new_start, new_end in _edits(old.read_bytes(), new.read_bytes()):
+        if start <= line < end and (kind == "equal" or end - start == new_end - new_start):
+            return f"{path}:{new_start + line - start + 1}"
+    return f"{place} (base)"
+
+
+@functools.lru_cache(maxsize=4)
+def _edits(old: bytes, new: bytes) -> Sequence[tuple[str, int, int, int, int]]:
+    return difflib.SequenceMatcher(None, old.splitlines(), new.splitlines()).get_opcodes()
 
 
 def _scaled(sizes: Mapping[str, float], total: float) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import collections
 import cProfile
 import os
+import statistics
 import sys
 from types import CodeType, FrameType
 from typing import Any
@@ -14,7 +15,7 @@ from .seam import Loop
 from .target import Target
 from .usage import Clocks
 
-PROFILE_SECONDS = 0.05
+PROFILE_SECONDS, PROFILE_SLICE_SECONDS = 0.05, 0.001
 MAX_PLACES = 200
 _OUR_FOLDER = os.path.dirname(os.path.dirname(__file__))
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
@@ -99,13 +100,23 @@ class Prober:
         return result if was_drained else _Kept(result)
 
     def _profile(self, target: Target) -> dict[str, float]:
-        profiler, calls, deadline = cProfile.Profile(builtins=False), 0, Clocks.wall() + PROFILE_SECONDS
-        function = target.discarding or target.function
-        while not calls or (Clocks.wall() < deadline and calls + 1 != target.limit):
-            arguments = target.prepare()
-            profiler.runcall(function, *arguments[0], **arguments[1])
-            target.clean_up(arguments)
-            calls += 1
+        """The median of short profiles, since an interruption lands whole on whichever function was running."""
+        function, deadline = target.discarding or target.function, Clocks.wall() + PROFILE_SECONDS
+        calls_left = (target.limit or sys.maxsize) - 1
+        profiles: list[dict[str, float]] = []
+        while calls_left and (not profiles or Clocks.wall() < deadline):
+            profiler, calls, end = cProfile.Profile(builtins=False), 0, Clocks.wall() + PROFILE_SLICE_SECONDS
+            while calls < calls_left and (not calls or Clocks.wall() < end):
+                arguments = target.prepare()
+                profiler.runcall(function, *arguments[0], **arguments[1])
+                target.clean_up(arguments)
+                calls += 1
+            calls_left -= calls
+            profiles.append(self._seconds_a_call(profiler, calls))
+        names = {name for profile in profiles for name in profile}
+        return _largest({name: statistics.median(profile.get(name, 0.0) for profile in profiles) for name in names})
+
+    def _seconds_a_call(self, profiler: cProfile.Profile, calls: int) -> dict[str, float]:
         entries = [entry for entry in profiler.getstats() if isinstance(entry.code, CodeType)]
         holders = _holders([entry.code for entry in entries if isinstance(entry.code, CodeType)])
         seconds: dict[str, float] = collections.defaultdict(float)
@@ -117,7 +128,7 @@ class Prober:
                 while name.endswith(_COMPREHENSIONS) and "." in name:
                     name = name.rpartition(".")[0]
                 seconds[f"{name} ({self._file_name(code.co_filename)})"] += entry.inlinetime / calls
-        return _largest(seconds)
+        return seconds
 
     def _line_name(self, frames: Frames) -> str:
         """The innermost line of the project's own, which is the one that its author can change."""

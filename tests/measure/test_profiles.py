@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import memray
+import pytest
 
 BASE = """
 def squares(n):
@@ -17,12 +18,15 @@ def total(n):
 
 def test_the_profile_names_the_function_and_the_line_that_moved(repo):
     repo.with_benchmark({"work.py": BASE})
-    run = repo.write({"work.py": BASE.replace("(200)", "(9000)").replace("100_000", "5_000_000")}).judge("--arbor")
+    changed = "# Every line moves down.\n" + BASE.replace("(200)", "(90_000)").replace("100_000", "9_000_000")
+    run = repo.write({"work.py": changed}).judge("--arbor")
     [profile] = run.result["profiles"]
     # The comprehension counts under the function that holds it.
     assert profile["functions"][0]["place"] == "squares (work.py)"
-    assert profile["lines"][0]["place"] == "work.py:6"
+    assert profile["lines"] == [
+        {"place": "work.py:7", "base": pytest.approx(0.1, rel=0.01), "candidate": pytest.approx(9, rel=0.01)}
+    ]
     assert "squares (work.py)" in run.output
     capture = Path(profile["captures"]["candidate"])
-    assert memray.FileReader(capture).metadata.peak_memory > 5_000_000
+    assert memray.FileReader(capture).metadata.peak_memory > 9_000_000
     assert repo.run("-m", "memray", "flamegraph", "-o", repo.path.parent / "graph.html", capture).code == 0
