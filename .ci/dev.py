@@ -35,9 +35,7 @@ def main(command: str = "", *arguments: str) -> int:
         return subprocess.call([PYTHON, "-m", "pytest_arbor", "demo", *arguments])
     if command == "test":
         install("test")
-        return subprocess.call(
-            [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=worksteal", *arguments], cwd=ROOT
-        )
+        return subprocess.call([PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=worksteal", *arguments], cwd=ROOT)
     if command == "setup":
         install(*arguments)
         return 0

@@ -107,9 +107,7 @@ class Repo:
         )
 
     def environment(self, env=None):
-        inherited = {
-            key: value for key, value in os.environ.items() if not key.startswith(("PYTEST_XDIST", "GITHUB_"))
-        }
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("PYTEST_XDIST", "GITHUB_"))}
         # Its own temporary folder gives each repository its own measuring lock, so tests run side by side.
         temporary = self.path.parent / "tmp"
         temporary.mkdir(exist_ok=True)
@@ -151,9 +149,7 @@ class Repo:
 
     def patch_of(self, files):
         """The patch that makes these edits to HEAD. The checkout is left as it was."""
-        before = {
-            name: (self.path / name).read_bytes() if (self.path / name).exists() else None for name in files
-        }
+        before = {name: (self.path / name).read_bytes() if (self.path / name).exists() else None for name in files}
         self.write(files)
         self.git("add", "--force", "--", *files)
         patch = self.path.parent / "change.patch"

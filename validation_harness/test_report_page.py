@@ -55,9 +55,7 @@ def open_report(browser, tmp_path):
         page.emulate_media(color_scheme=scheme)
         for event in ("pageerror", "console", "dialog"):
             page.on(event, lambda fault: faults.append(str(fault)))
-        page.on(
-            "request", lambda request: request.url.startswith(path.as_uri()) or faults.append(request.url)
-        )
+        page.on("request", lambda request: request.url.startswith(path.as_uri()) or faults.append(request.url))
         page.goto(path.as_uri() + address)
         return page
 
@@ -202,9 +200,7 @@ def test_odd_text_stays_text_and_inside_the_page(open_report, tmp_path, width):
     text = ODD + "w" * 400
     tree = tree_saying(text)
     patch = PATCH + text.encode(errors="surrogatepass")
-    store = with_evidence(
-        tree, tmp_path, [tree.best], lambda: result_saying(text.replace("\ud800", "")), patch
-    )
+    store = with_evidence(tree, tmp_path, [tree.best], lambda: result_saying(text.replace("\ud800", "")), patch)
     page = open_report(tree, store)
     page.set_viewport_size({"width": width, "height": 900})
     for selector in ("h1", ".hypothesis", ".reason"):

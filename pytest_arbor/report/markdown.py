@@ -26,8 +26,7 @@ def render_markdown(result: Result) -> str:
     alone = result.measured_alone
     subject = f"{_code(clip(result.node, 100))} " if result.node else ""
     gates = " · ".join(
-        f"{gate.name} {_SIGNS[gate.tone]} {_stressed(gate.state, gate.tone in ('bad', 'warn'))}"
-        for gate in view.gates
+        f"{gate.name} {_SIGNS[gate.tone]} {_stressed(gate.state, gate.tone in ('bad', 'warn'))}" for gate in view.gates
     )
     leading = [_table_row(row, names) for row in view.leading_rows + view.combined]
     skipped = [f"{names[one.benchmark]}: {_prose(one.reason, 300)}" for one in result.not_compared]
@@ -79,8 +78,7 @@ def _table(lines: list[str], alone: bool) -> str:
     heading = (
         "| Benchmark | Metric | Measured |\n|:--|:--|--:|"
         if alone
-        else "| Benchmark | Metric | Base | Candidate | Change | Interval | Result |\n"
-        "|:--|:--|--:|--:|--:|--:|:--|"
+        else "| Benchmark | Metric | Base | Candidate | Change | Interval | Result |\n|:--|:--|--:|--:|--:|--:|:--|"
     )
     return "\n".join([heading, *lines]) if lines else ""
 

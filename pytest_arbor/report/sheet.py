@@ -64,9 +64,7 @@ class Sheet:
         for paragraph in self._encodable(printable(text)).splitlines():
             # One cell is kept for the backslash that a line which starts like a CI command gets.
             room = (self.width - indent - 1) * len(paragraph) // max(width_of(paragraph), len(paragraph), 1)
-            for line in textwrap.wrap(
-                paragraph, max(room, 1), break_long_words=False, break_on_hyphens=False
-            ):
+            for line in textwrap.wrap(paragraph, max(room, 1), break_long_words=False, break_on_hyphens=False):
                 self.line((label.ljust(indent), "strong"), (line, style))
                 label = ""
 

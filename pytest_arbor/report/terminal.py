@@ -89,9 +89,7 @@ def _add_rows(sheet: Sheet, view: View, alone: bool) -> None:
     rows = view.leading_rows + view.combined
     if not rows:
         return
-    headings = (
-        ["metric", "measured"] if alone else ["metric", "base", "candidate", "change", "interval", "result"]
-    )
+    headings = ["metric", "measured"] if alone else ["metric", "base", "candidate", "change", "interval", "result"]
     align = "<<>" if alone else "<<>>>><"
     table = [[(heading, "quiet") for heading in headings], *(_cells(sheet, row) for row in rows)]
     ids = {row.name for row in view.rows + view.combined}

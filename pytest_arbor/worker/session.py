@@ -11,6 +11,7 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
+import pytest_benchmark.plugin
 
 from .. import fixtures, plugin
 from . import garbage, kinds, memory, usage
@@ -29,6 +30,8 @@ _TIMED_WHOLE = pytest.StashKey[bool]()
 
 
 def run(job: Job, channel: Channel) -> None:
+    # It runs `git describe --dirty` to name results that we never save, which is slow in a large repository.
+    vars(pytest_benchmark.plugin)["get_tag"] = str
     session = WorkerSession(job, channel)
     sys.argv = ["pytest"]
     # Parameters drawn at import must give the same test ids in every process.

@@ -169,9 +169,7 @@ def grown_tree(size, chain=0, seed=1):
     """A made-up search of `size` nodes, the first `chain` of them in one line below the root."""
     rng = random.Random(seed)
     baseline = {MEMORY: 256.0, THROUGHPUT: 12000.0}
-    root = Node(
-        id="root", hypothesis="The code as it stands.", parent=None, status="evaluated", metrics=baseline
-    )
+    root = Node(id="root", hypothesis="The code as it stands.", parent=None, status="evaluated", metrics=baseline)
     tree = Tree(
         objective="Use less memory in the log reader, at equal throughput.",
         metrics_definition=MetricsDefinition(primary=MEMORY, secondary=THROUGHPUT),

@@ -97,8 +97,6 @@ def test_without_memory_the_trees_own_metrics_are_set_against_each_other():
 def test_the_front_is_what_nothing_dominates(places):
     points = {str(number): place for number, place in enumerate(places)}
     undominated = {
-        key
-        for key, (x, y) in points.items()
-        if not any(a <= x and b >= y and (a, b) != (x, y) for a, b in places)
+        key for key, (x, y) in points.items() if not any(a <= x and b >= y and (a, b) != (x, y) for a, b in places)
     }
     assert set(page_data.pareto_front(points, x_rises=False, y_rises=True)) == undominated

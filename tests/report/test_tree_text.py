@@ -19,8 +19,7 @@ def test_a_tree_at_a_glance():
         "  node         status     verdict     gain  hypothesis",
         "  root         evaluated  baseline          The code as it stands.",
         "  |-node_01    evaluated            +83.6%  Read one record at a time.",
-        "  | `-node_04  pending                      "
-        "Read records in blocks of 500 to win the throughput back.",
+        "  | `-node_04  pending                      Read records in blocks of 500 to win the throughput back.",
         "* `-node_02    evaluated            +57.0%  Give records __slots__.",
         "",
         "4 nodes: 3 evaluated, 1 pending",
