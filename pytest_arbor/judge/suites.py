@@ -1,11 +1,12 @@
 """A node's tests, held against the base's: what passed there must pass here."""
 
 import hashlib
+import math
 import os
 import sys
 import sysconfig
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -18,6 +19,7 @@ from ..workspace.sides import Side
 # A test that fails half of the time on both sides passes on one and fails on the other, every time, once in 1,000.
 RETRIES = 5
 RETRY_SECONDS = 20
+RETRIED_FIRST = 10
 MAX_STORED_RUNS = 8
 
 
@@ -80,10 +82,12 @@ def find_problem(
         return None
     if run.stopped:  # The tests after it never had their turn.
         missing = [test for test in missing if test in run.ended] or missing[:1]
-    base_passes, passes, rounds = _retry(harness, sides, scope, base, missing, f"{stage}: checking for flaky tests")
-    own_fault = [test for test in missing if base_passes[test] == rounds and not passes[test]]
-    if own_fault:
-        return _problem(run, own_fault, certain=True)
+    # One test that is surely the candidate's fault settles it, so a few quick ones are tried first.
+    quickest = sorted(missing, key=lambda test: base.ended[test].seconds)[:RETRIED_FIRST]
+    for tried in [quickest, missing] if len(missing) > RETRIED_FIRST else [missing]:
+        base_passes, passes, rounds = _retry(harness, sides, scope, base, tried, stage, hangs=bool(run.stopped))
+        if own_fault := [test for test in tried if base_passes[test] == rounds and not passes[test]]:
+            return replace(_problem(run, own_fault, certain=True), count=len(missing))
     # Those that fail on the base as well are excused, if the candidate can pass them or both now skip them.
     doubtful = [test for test in missing if base_passes[test] == rounds or not (passes[test] or _skipped(run, test))]
     if not doubtful and not run.stopped:
@@ -103,15 +107,17 @@ def _skipped(run: SuiteRun, test: str) -> bool:
 
 
 def _retry(
-    harness: Harness, sides: tuple[Side, Side], scope: Scope, base: SuiteRun, ids: list[str], stage: str
+    harness: Harness, sides: tuple[Side, Side], scope: Scope, base: SuiteRun, ids: list[str], stage: str, *, hangs: bool
 ) -> tuple[Counter[str], Counter[str], int]:
     """How often each test passes on the base and on the candidate, and in how many rounds."""
     counts: tuple[Counter[str], Counter[str]] = Counter(), Counter()
     watch, rounds = Stopwatch(), 0
-    while rounds < RETRIES and (not rounds or watch.seconds < min(RETRY_SECONDS, harness.settings.timeout)):
+    # Only a test that hangs or crashes may cost too much to be given all its tries.
+    seconds = min(RETRY_SECONDS, harness.settings.timeout) if hangs else math.inf
+    while rounds < RETRIES and (not rounds or watch.seconds < seconds):
         # The order changes, or a test that fails on every second run would always fail on the same side.
         for side, passes in list(zip(sides, counts, strict=True))[:: -1 if rounds % 2 else 1]:
-            passes.update(_again(harness, side, scope, base, ids, stage).passed)
+            passes.update(_again(harness, side, scope, base, ids, f"{stage}: checking for flaky tests").passed)
         rounds += 1
     return *counts, rounds
 
