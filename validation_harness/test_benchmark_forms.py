@@ -154,6 +154,29 @@ def test_threads_and_processes(repo):
     assert changes(run) == dict.fromkeys(("threaded", "pooled", "started"), "better")
 
 
+def test_set_up_that_counts_the_cores_finds_them_all_if_threads_follow(repo):
+    test = """
+    import os, threading, work
+
+    def test_plain(benchmark):
+        benchmark(work.total, 1000)
+
+    def test_threaded(benchmark):
+        assert len(os.sched_getaffinity(0)) == {cores}
+
+        def call():
+            thread = threading.Thread(target=work.total, args=(1000,))
+            thread.start()
+            thread.join()
+
+        benchmark(call)
+    """
+    files = {"pyproject.toml": LOOSE, "tests/test_work.py": test.format(cores=len(os.sched_getaffinity(0)))}
+    run = repo.with_benchmark({**files, "work.py": work(40)}).write({"work.py": work(1)}).judge("--arbor")
+    assert changes(run) == {"plain": "better", "threaded": "better"}
+    assert not run.result["notes"]
+
+
 def test_shrinking_a_benchmark_does_not_hide_that_it_no_longer_ends(repo):
     repo.with_benchmark({"pyproject.toml": f"{LOOSE}timeout = 4\n", "tests/test_work.py": benchmark_of("work")})
     stuck = "import time\ndef total(n):\n    time.sleep(n - 1)\n"

@@ -96,7 +96,6 @@ class _Engine:
 
     def run(self) -> None:
         measurement = self._measurement
-        self._report(measurement.series)
         if not self._goal.once:  # The second lane's warms up on the core that the first pair leaves idle.
             self._launchers = {lane: self._harness.launcher() for lane in range(min(len(_cores()), MAX_LANES))}
         self._sample_up_to(1, measurement.series)
@@ -115,7 +114,6 @@ class _Engine:
             self._sample_up_to(look, undecided)
             self._past_first_look = True
             undecided = self._undecided()
-            self._report(undecided)
             if not undecided or not self._has_time():
                 break
         measurement.out_of_time = bool(undecided)
@@ -188,6 +186,7 @@ class _Engine:
             return [each for each in chosen if each.is_comparable and len(each.samples) + more < count]
 
         while lacking() and self._has_time():
+            self._report(chosen)
             cores = _cores()
             lanes = 1 if any(each.needs_the_machine for each in lacking()) else min(len(cores), MAX_LANES)
             pairs = [
@@ -209,7 +208,7 @@ class _Engine:
     def _report(self, undecided: list[Series]) -> None:
         total = len(self._measurement.series)
         pairs = max(len(series.samples) for series in self._measurement.series)
-        self._harness.on_progress(Progress(self._goal.stage, total - len(undecided), total, f"{pairs} pairs"))
+        self._harness.on_progress(Progress(self._goal.stage, total - len(undecided), total, f"pair {pairs + 1}"))
 
 
 def _cores() -> list[int | None]:

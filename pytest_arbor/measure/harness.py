@@ -113,6 +113,7 @@ class Harness:
         scope: Scope,
         pair_seed: int = 0,
         trace_import: bool = False,
+        core: int | None = None,
     ) -> Iterator[Worker]:
         # Its own temporary folder: what one process saves there must not speed up the next.
         private = self.scratch.folder / f"w{next(self._numbers):04}"
@@ -147,6 +148,7 @@ class Harness:
                     ignored=list(scope.ignored),
                     trace_import=trace_import,
                     built=bool(side.settings.build),
+                    core=core,
                 )
             )
             yield worker

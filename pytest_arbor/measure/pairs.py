@@ -58,9 +58,11 @@ class Pair:
             return []
         harness, measurement = self._harness, self._measurement
         scope, watch, found = measurement.scope_of(chosen), Stopwatch(), []
+        # Data that was set up on another core is slower to reach for several calls, on one side only.
+        core = self._core if all(series.keeps_to_one_core for series in chosen) else None
         with contextlib.ExitStack() as stack:
             started = {
-                side: stack.enter_context(harness.worker(self._launcher, side, "time", scope, self._seed))
+                side: stack.enter_context(harness.worker(self._launcher, side, "time", scope, self._seed, core=core))
                 for side in sides[:: -1 if number % 2 else 1]
             }
             workers = [started[side] for side in sides]

@@ -117,9 +117,18 @@ class Series:
     @property
     def only_computes(self) -> bool:
         """No recorded batch has waited for anything, or used a thread or a child."""
-        readings = [reading for sample in self.samples for reading in (sample.base, sample.candidate)]
-        idle = any(each.blocked or each.parallel or each.helpers for reading in readings for each in reading.batches)
-        return bool(readings) and not (idle or self.own_timer)
+        batches = [each for reading in self._readings for each in reading.batches]
+        return bool(batches) and not (self.own_timer or any(each.blocked or each.helpers for each in batches))
+
+    @property
+    def keeps_to_one_core(self) -> bool:
+        """It had the use of every core in the first pair, and neither then nor since had a thread or a child."""
+        timings = (each for reading in self._readings for each in (reading.first, *reading.batches))
+        return not (self.needs_the_machine or any(each.helpers for each in timings))
+
+    @property
+    def _readings(self) -> list[Reading]:
+        return [reading for sample in self.samples for reading in (sample.base, sample.candidate)]
 
     @property
     def needs_the_machine(self) -> bool:

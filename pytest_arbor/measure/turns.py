@@ -173,7 +173,7 @@ class Turns:
         compute at once on one core, take turns every few milliseconds, and are each charged their CPU time.
         """
         series = self._series
-        batches = [Batch(count, self._core, keep_result, inspect) for count in rounds]
+        batches = [Batch(count, self._core, keep_result, inspect, watch_inputs=not series.samples) for count in rounds]
         timings: dict[int, Timing] = {}
         if shared:
             for index in self._order:

@@ -41,6 +41,8 @@ class Job:
     trace_import: bool = False
     # Whether the `build` setting made the side's own extensions.
     built: bool = False
+    # The one core on which the process is to spend its whole life.
+    core: int | None = None
 
 
 @dataclass
@@ -115,6 +117,7 @@ class Batch:
     keep_result: bool = False
     # Also describe the result, and watch for work that goes on after the call.
     inspect: bool = False
+    watch_inputs: bool = False
 
 
 @dataclass

@@ -12,7 +12,7 @@ import sys
 import traceback
 from typing import NoReturn
 
-from . import imports, messages
+from . import imports, messages, usage
 from .channel import Channel, leave
 
 _SET_CHILD_SUBREAPER = 36
@@ -73,6 +73,8 @@ def _work(read_fd: int, write_fd: int) -> NoReturn:
         _leave_the_group()
         job = channel.receive()
         assert isinstance(job, messages.Job)
+        if job.core is not None:
+            usage.pin({job.core})
         _redirect_streams(job.log)
         os.chdir(job.folder)
         os.environ.update(job.environment)

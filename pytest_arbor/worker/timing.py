@@ -1,6 +1,5 @@
 """Times the batches that the controller asks for, while the test waits in its benchmark call."""
 
-import contextlib
 import gc
 import inspect
 import os
@@ -58,7 +57,7 @@ class Timer:
         self._pin(batch.core)
         target = self._target
         is_first = not self._rounds_run
-        watch_inputs = batch.inspect and is_first and not target.runs_in_rounds
+        watch_inputs = batch.watch_inputs and is_first and not target.runs_in_rounds
         inputs = self._inputs() if watch_inputs else None
         timing = Timing(0, 0.0, 0.0, 0.0, 0.0, blocked=False, parallel=False, helpers=False)
         keep = batch.keep_result or (target.limit is not None and not target.discarding)
@@ -120,10 +119,9 @@ class Timer:
         timing.parallel |= children > 0 or process - thread > 0.02 * thread + 2e-5
 
     def _pin(self, core: int | None) -> None:
-        if sys.platform == "linux" and core != self._core:
+        if core != self._core:
             self._core = core
-            with contextlib.suppress(OSError):
-                os.sched_setaffinity(0, self._all_cores if core is None else {core})
+            usage.pin(self._all_cores if core is None else {core})
 
 
 def _dropping_result(function: Callable[..., Any]) -> Callable[..., None]:

@@ -23,6 +23,12 @@ class Clocks:
     sleep = time.sleep
 
 
+def pin(cores: set[int]) -> None:
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, cores)
+
+
 def waits() -> int | None:
     """How often this process gave up the CPU of its own accord. None where the count can't be trusted."""
     if sys.platform == "linux":

@@ -5,7 +5,9 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import filelock
@@ -76,7 +78,8 @@ def worktree_name(folder: Path, number: int) -> str:
 
 
 def _remove(project: Project, folder: Path) -> None:
+    sides, remove = worktree_name(folder, 0)[:-1] + "*", partial(shutil.rmtree, ignore_errors=True)
     # Not `git worktree prune`: that would also drop a worktree of the user's on an unmounted disk.
-    for record in (project.git_dir / "worktrees").glob(worktree_name(folder, 0)[:-1] + "*"):
-        shutil.rmtree(record, ignore_errors=True)
-    shutil.rmtree(folder, ignore_errors=True)
+    with ThreadPoolExecutor() as pool:
+        pool.map(remove, [*(project.git_dir / "worktrees").glob(sides), *folder.glob(sides)])
+    remove(folder)
