@@ -97,6 +97,42 @@ def test_editable_installs_of_every_backend_in_one_repository(repo):
     assert changes(repo.write(edits).judge("--arbor")) == dict.fromkeys(names.values(), "worse")
 
 
+def test_a_child_that_would_import_the_installed_project_leaves_no_verdict(repo):
+    test = """
+    import os, subprocess, sys
+
+    def run(benchmark, command, **options):
+        benchmark.pedantic(subprocess.run, (command,), dict(check=True, **options))
+
+    def test_led(benchmark):
+        run(benchmark, [sys.executable, "-Wignore::ImportWarning", "-c", "import tool; tool.main()", "-I"])
+
+    def test_other_program(benchmark):
+        run(benchmark, ["/bin/sh", "-c", "true"], env={})
+
+    def test_isolated(benchmark):
+        run(benchmark, [sys.executable, "-B", "-I", "-c", "pass"])
+
+    def test_shell(benchmark):
+        run(benchmark, f"'{sys.executable}' -sE -c pass", shell=True)
+
+    def test_script(benchmark):
+        run(benchmark, [os.path.join(os.path.dirname(sys.executable), "tool")], env={"LANG": "C"})
+    """
+    module = "import time\ndef main():\n    time.sleep({})\n"
+    settings = pyproject("tool", "flit_core", 'scripts = {tool = "tool:main"}')
+    repo.commit({"pyproject.toml": settings, "src/tool.py": module.format(0), "tests/test_tool.py": test})
+    repo.write({"src/tool.py": module.format(0.1)})
+    assert changes(repo.judge("--arbor", "-k", "test_led or isolated"))["led"] == "worse"
+
+    install(repo.python, "--editable", repo.path)
+    assert changes(repo.judge("--arbor", "-k", "test_led or other"))["led"] == "worse"
+    for name in ("test_isolated", "test_shell", "test_script"):
+        run = repo.pytest("--arbor", "-k", name)
+        assert run.code == 5
+        assert f"{name} starts" in " ".join(run.output.split())
+
+
 def test_meson_pythons_finder(repo, tmp_path, monkeypatch):
     repo.python = create_environment(tmp_path / "env", "meson-python", "ninja")
     monkeypatch.setenv("PATH", str(Path(repo.python).parent), prepend=":")

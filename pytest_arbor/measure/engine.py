@@ -22,7 +22,7 @@ from .launcher import Launcher
 from .measurement import Measurement
 from .pairs import Pair
 from .probes import open_probes, read_memory
-from .proof import prove_origins
+from .proof import prove_children, prove_origins
 from .rows import AGREEING_READINGS, IMPORT_SECONDS_ALLOWED, Analysis
 from .series import Series
 
@@ -106,6 +106,7 @@ class _Engine:
         loaded = [{name for audit in audits for name in audit.standard} for audits in measurement.audits.values()]
         self._harness.warm_modules = set.intersection(*loaded) if loaded else set()
         self._read_memory()
+        prove_children(self._harness.project, measurement.sides, measurement.comparable)
         undecided = measurement.comparable
         if len(measurement.sides) == 1:
             self._sample_up_to(PROCESSES_ALONE, undecided)

@@ -2,16 +2,25 @@
 
 import os
 import posixpath
-from collections.abc import Mapping, Sequence
+import re
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import NothingMeasured
 from ..worker.imports import Checkout
 from ..worker.messages import Audit
-from ..workspace.layout import is_native_source
+from ..workspace.layout import importable_names, is_native_source
 from ..workspace.project import Project
 from ..workspace.sides import EXTENSION_SUFFIXES, Side
 from ..workspace.versions import differences, read_entry
+from .series import Series
+
+_PYTHON = re.compile(r"\bpython[\d.]*(\.exe)?[\"']?(\s|$)")
+_ISOLATED_PYTHON = re.compile(_PYTHON.pattern + r"(-[^cm\s]+\s+)*-[^cmWX\s]*[IE]")
+_FIND_ANY = "import importlib.util, sys; print(any(map(importlib.util.find_spec, sys.argv[1:])))"
 
 
 def changed_paths(project: Project, versions: Sequence[str]) -> list[str]:
@@ -47,6 +56,44 @@ def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side,
                     "Name the folder that holds the package in the `import_roots` setting."
                 )
         _refuse_stale_extensions(shared_extensions, changed)
+
+
+def prove_children(project: Project, sides: Sequence[Side], measured: Iterable[Series]) -> None:
+    """A Python that is started without our PYTHONPATH imports the installed project on both sides."""
+    astray = [
+        (series.test.id, command)
+        for series in measured
+        for probe in (series.probes[0] if series.probes else ())
+        for command, is_led in probe.commands
+        if _ISOLATED_PYTHON.search(command) or (not is_led and _starts_python(command))
+    ]
+    if astray and sides[0].version != sides[-1].version and _is_installed(project, sides):
+        raise NothingMeasured(
+            f"There is no verdict: {astray[0][0]} starts `{astray[0][1][:200]}`, which would import the installed "
+            "project on both sides. Pass PYTHONPATH on to it, as with env={**os.environ, ...}, and use no -I or -E."
+        )
+
+
+def _starts_python(command: str) -> bool:
+    scripts = (Path(sysconfig.get_path("scripts"), os.path.basename(word)) for word in command.split())
+    return bool(_PYTHON.search(command)) or any(map(_is_python_script, scripts))
+
+
+def _is_python_script(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            start = file.read(1000)
+    except OSError:
+        return False
+    return start.startswith(b"#!") and b"python" in start
+
+
+def _is_installed(project: Project, sides: Sequence[Side]) -> bool:
+    changed = _as_modules(changed_paths(project, [side.version for side in sides]), set(sides[-1].files))
+    names = importable_names(sides[0].files, sides[0].import_roots) | {name.partition(".")[0] for name in changed}
+    names = {name for name in names - sys.stdlib_module_names if name.isidentifier()} - {"__main__"}
+    search = subprocess.run([sys.executable, "-E", "-c", _FIND_ANY, *names], cwd=sys.prefix, capture_output=True)
+    return search.stdout.strip() != b"False"
 
 
 def _as_modules(changed: list[str], files: set[str]) -> dict[str, str]:

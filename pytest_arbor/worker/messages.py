@@ -175,6 +175,8 @@ class Probe:
     data_files: list[tuple[str, str]] = field(default_factory=list)
     # Each data file that was opened while a module of the side was imported, with that module's file.
     read_on_import: list[tuple[str, str]] = field(default_factory=list)
+    # Each command that the test started, and whether its environment leads Python to the side.
+    commands: list[tuple[str, bool]] = field(default_factory=list)
     # When counting steps, which replaces the trace: the lines that the first and the second call ran.
     steps: tuple[int, int] = (0, 0)
     # When profiling: seconds a call in each function, and bytes at the peak from each line.

@@ -24,7 +24,7 @@ _SYSTEM_FOLDERS = (f"{sys.prefix}/lib", f"{sys.base_prefix}/lib", "/proc/", "/sy
 
 
 class Watcher:
-    """Hears of opened files and generated code through Python's audit events."""
+    """Hears of opened files, generated code and started commands through Python's audit events."""
 
     def __init__(self, top: str) -> None:
         self.top = os.path.join(top, "")
@@ -33,6 +33,7 @@ class Watcher:
         self.opened_by: set[tuple[str, str]] = set()
         self.read_on_import: set[tuple[str, str]] = set()
         self.compiled = False
+        self.commands: set[tuple[str, bool]] = set()
         sys.addaudithook(self._hear)
 
     def _hear(self, event: str, details: tuple[Any, ...]) -> None:
@@ -46,6 +47,16 @@ class Watcher:
                         self.read_on_import.add((self.relative(path), module))
         elif event in ("compile", "import"):
             self.compiled = True
+        elif event in ("subprocess.Popen", "os.posix_spawn"):
+            self._note_command(details[1], details[-1])
+        elif event == "os.system":
+            self._note_command(details[0], None)
+
+    def _note_command(self, command: Any, environment: Any) -> None:
+        words = [command] if isinstance(command, str | bytes) else command
+        paths = (os.environ if environment is None else environment).get("PYTHONPATH", "")
+        if len(self.commands) < MAX_PLACES:
+            self.commands.add((" ".join(map(os.fsdecode, words))[:500], self.top[:-1] in os.fsdecode(paths)))
 
     def _nearest_own(self, frame: FrameType | None, name: str = "") -> str:
         while frame and not (frame.f_code.co_filename.startswith(self.top) and name in ("", frame.f_code.co_name)):
@@ -93,6 +104,7 @@ class Prober:
             watcher.relative(path) for path in opened if os.path.isfile(path) and not path.startswith(_SYSTEM_FOLDERS)
         )
         probe.data_files, probe.read_on_import = sorted(watcher.opened_by), sorted(watcher.read_on_import)
+        probe.commands = sorted(watcher.commands)
         probe.peak_bytes, probe.tracer = trace.peak(), trace.tracer
         if self._order.profile:
             probe.lines = _largest(trace.lines_at_peak(self._line_name))
