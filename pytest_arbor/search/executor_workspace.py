@@ -43,6 +43,8 @@ _LITTER = (
     ".pytest_cache/",
     ".ruff_cache/",
 )
+# Otherwise every file is stored as a second one, which is slow to write and to remove.
+_INTO_ONE_PACK = {"GIT_CONFIG_PARAMETERS": "'core.bigFileThreshold=0'"}
 
 
 class Workspace(msgspec.Struct, frozen=True):
@@ -112,27 +114,11 @@ def make_workspace(project: Project, tree: Tree, parent: Node, top: Path, enviro
     (top / ".git" / "info" / "exclude").write_bytes(os.fsencode("\n".join(ignored) + "\n"))
     for key, variable in (("user.name", "GIT_AUTHOR_NAME"), ("user.email", "GIT_AUTHOR_EMAIL")):
         git(top, "config", key, IDENTITY[variable])
+    git(top, "add", "--all", env=_INTO_ONE_PACK)
     # By name as well, because a tracked file may match an ignore pattern.
     tracked = [path for path, entry in files.items() if entry.mode != SUBMODULE_MODE and os.path.lexists(top / path)]
-    git(
-        top,
-        "update-index",
-        "--add",
-        "-z",
-        "--stdin",
-        stdin=os.fsencode("".join(f"{path}\0" for path in tracked)),
-    )
-    git(top, "add", "--all")
-    git(
-        top,
-        "commit",
-        "--quiet",
-        "--allow-empty",
-        "--no-gpg-sign",
-        "-m",
-        f"The code of {parent.id}",
-        env=IDENTITY,
-    )
+    git(top, "update-index", "--add", "-z", "--stdin", stdin=os.fsencode("".join(f"{path}\0" for path in tracked)))
+    git(top, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", "-m", f"The code of {parent.id}", env=IDENTITY)
     return Workspace(str(top), project.prefix, version, version_of(top, "HEAD"), roots)
 
 

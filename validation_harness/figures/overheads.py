@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 import psutil
 
@@ -47,13 +48,37 @@ def large_trees(lab):
         )
 
 
+def _one_round(repo):
+    """Seconds for each command that lays the project out on disk. The repository is left as it was."""
+    seconds = {}
+
+    def run(name, action, *arguments):
+        seconds[name], done = timed(action, *arguments)
+        assert done.code == 0, done.output
+        return done.stdout.strip()
+
+    run("--arbor", repo.write({"work.py": work(2)}).judge, "--arbor")
+    repo.git("checkout", "--", "work.py")
+    node = repo.init().cli("propose", "Less work").stdout.strip()
+    Path(run("checkout", repo.cli, "checkout", node), "work.py").write_text(work(2))
+    run("submit", repo.cli, "submit", node)
+    run("--arbor-evaluate", repo.judge, "--arbor-evaluate", node)
+    run("harvest", repo.cli, "harvest")
+    repo.git("reset", "--hard")
+    repo.git("clean", "-fd")
+    return seconds
+
+
 def large_repository(lab):
-    seconds = []
+    rounds = []
     for files in (0, 50_000):
-        repo = lab.repo().with_benchmark({f"data/{i // 200}/{i}.txt": f"{i}\n".encode() for i in range(files)})
-        repo.write({"work.py": work(2)})
-        seconds.append(_median_seconds(repo.judge, "--arbor", trials=lab.scaled(2)))
-    yield f"--arbor with 50,000 more files: {seconds[1]:.1f} s, against {seconds[0]:.1f} s; median of {lab.scaled(2)}"
+        repo = lab.repo()
+        repo.git("config", "gc.auto", "0")  # It would pack the objects in the background, during the trials.
+        repo.with_benchmark({f"data/{i // 200}/{i}.txt": f"{i}\n".encode() for i in range(files)}).git("gc")
+        rounds.append([_one_round(repo) for _ in range(lab.scaled(3))])
+    for name in rounds[0][0]:
+        few, many = (statistics.median(each[name] for each in trials) for trials in rounds)
+        yield f"{name} with 50,000 more files: {many:.1f} s, against {few:.1f} s; median of {len(rounds[0])}"
 
 
 EXECUTOR = """

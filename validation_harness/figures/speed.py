@@ -16,9 +16,9 @@ def _against_two_runs(lab, name, repo, edit, arguments, trials, loads=("quiet", 
     for load, count in zip(loads, trials, strict=True):
         verdicts, seconds = Counter(), []
         with machine(load):
-            # One run counted twice, which spares minutes on the real projects.
-            peer, run = timed(repo.pytest, "-q", *arguments)
-            assert run.code == 0, run.output
+            runs = [timed(repo.pytest, "-q", *arguments) for _ in range(2)]
+            assert all(run.code == 0 for _, run in runs), runs[0][1].output
+            peer = sum(took for took, _ in runs)
             for number in range(lab.scaled(count)):
                 took, run = timed(repo.write(edit(number)).judge, "--arbor-gate", "HEAD", timeout=3600)
                 verdicts[run.verdict] += 1
@@ -26,7 +26,7 @@ def _against_two_runs(lab, name, repo, edit, arguments, trials, loads=("quiet", 
         repo.git("checkout", "--", ".")
         median = statistics.median(seconds)
         yield (
-            f"{name}, {load}: {median:.1f} s over {2 * peer:.1f} s = {median / 2 / peer:.2f}x; "
+            f"{name}, {load}: {median:.1f} s over {peer:.1f} s = {median / peer:.2f}x; "
             f"{len(seconds)} trials, {min(seconds):.1f} to {max(seconds):.1f} s; verdicts {dict(verdicts)}"
         )
 
@@ -54,5 +54,5 @@ def real(lab):
             return {path: b"# A comment.\n" * (number + 1) + source}
 
         yield from _against_two_runs(
-            lab, f"{releases.name}, comment only", repo, commented, releases.benchmark_arguments, (5, 1)
+            lab, f"{releases.name}, comment only", repo, commented, releases.benchmark_arguments, (5, 3)
         )
