@@ -20,7 +20,7 @@ else:
 
 TABLE = "pytest-arbor"
 MAX_PYPROJECT_MIB = 4
-_PATH_LISTS = ("benchmarks", "import_roots", "protected")
+_PATH_LISTS = ("benchmarks", "import_roots", "linked", "protected")
 
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -36,6 +36,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     build: str | None = None
     benchmarks: tuple[str, ...] = ()
     import_roots: tuple[str, ...] = ()
+    linked: tuple[str, ...] = ()
     protected: tuple[str, ...] = ()
     exploration: Weight = 0.5
     depth_penalty: Weight = 0.05

@@ -183,3 +183,53 @@ def test_shrinking_a_benchmark_does_not_hide_that_it_no_longer_ends(repo):
     run = repo.write({"work.py": stuck, "tests/test_work.py": benchmark_of("work", call="total, 1")}).judge("--arbor")
     assert (run.verdict, run.code) == ("regressed", 1)
     assert "hung" in run.reason
+
+
+def test_inputs_that_a_call_uses_up_and_tests_with_a_runner_of_their_own(repo):
+    tests = """
+    import csv, io, unittest, pytest, work
+
+    def load(lines):
+        return [work.total(1000) for _ in lines]
+
+    @pytest.fixture
+    def stream():
+        return io.StringIO("a\\n" * 5)
+
+    def test_stream(benchmark, stream):
+        assert len(benchmark(load, csv.reader(stream))) == 5
+
+    def test_iterator(benchmark):
+        lines = map(str, (i for i in range(5)))
+        assert len(benchmark(lambda: load(lines))) == 5
+
+    @pytest.mark.benchmark
+    def test_whole_stream(stream):
+        assert len(load(stream)) == 5
+
+    @pytest.mark.benchmark
+    def test_whole_once(tmp_path):
+        (tmp_path / "out").mkdir()
+        load("abcde")
+
+    def test_asks_late(request):
+        request.getfixturevalue("benchmark").pedantic(load, ("abcde",), rounds=5)
+
+    class TestCase(unittest.TestCase):
+        @pytest.mark.benchmark
+        def test_method(self):
+            load("abcde")
+    """
+    repo.with_benchmark({"pyproject.toml": LOOSE, "tests/test_work.py": tests, "work.py": work(2)})
+    run = repo.write({"work.py": work(20)}).judge("--arbor")
+    names = ("stream", "iterator", "whole_stream", "whole_once", "asks_late", "TestCase::test_method")
+    assert changes(run) == dict.fromkeys(names, "worse")
+    [note] = run.result["notes"]
+    assert note.startswith("test_iterator (and 1 more) uses up its input")
+
+
+def test_the_garbage_collector_sees_what_the_project_keeps(repo):
+    module = "import gc\nTABLE = [{} for i in range(300_000)]\ndef total(n):\n    gc.collect()\n"
+    files = {"pyproject.toml": LOOSE, "tests/test_work.py": benchmark_of("work"), "work.py": module.format("i")}
+    run = repo.with_benchmark(files).write({"work.py": module.format("[[i]]")}).judge("--arbor")
+    assert changes(run) == {"speed": "worse"}

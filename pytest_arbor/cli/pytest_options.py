@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -104,7 +105,8 @@ def _selected_paths(config: pytest.Config, folder: Path) -> list[tuple[Path, str
     for argument in config.option.file_or_dir:
         path, separator, name = argument.partition("::")
         if not (folder / path).exists() and not config.option.arbor_patch:
-            raise UsageError(f"File or directory not found: {argument}")
+            hint = ". Give a path, since --pyargs names installed code" if config.option.pyargs else ""
+            raise UsageError(f"File or directory not found: {argument}{hint}")
         paths.append(((folder / path).resolve(), separator + name))
     return paths
 
@@ -118,8 +120,17 @@ def _selection(config: pytest.Config, project: Project, folder: Path, paths: lis
     return Selection(
         folder if folder.is_relative_to(project.top) else project.root,
         tuple(path.relative_to(project.top).as_posix() + name for path, name in paths),
-        tuple(_other_arguments([str(each) for each in config.invocation_params.args], config.option.file_or_dir)),
+        tuple(_other_arguments(_expanded(config.invocation_params.args, folder), config.option.file_or_dir)),
     )
+
+
+def _expanded(arguments: Iterable[object], folder: Path) -> list[str]:
+    """With each `@file` replaced by its lines, since a side may lack the file."""
+    words = []
+    for word in map(str, arguments):
+        is_file = word.startswith("@") and (folder / word[1:]).is_file()
+        words += _expanded(os.fsdecode((folder / word[1:]).read_bytes()).splitlines(), folder) if is_file else [word]
+    return words
 
 
 def _other_arguments(given: list[str], paths: list[str]) -> list[str]:

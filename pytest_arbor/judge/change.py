@@ -19,7 +19,7 @@ from .change_benchmarks import ChangeBenchmarks
 from .change_gates import pass_holdout_tests, pass_unit_gate
 from .change_sides import Change, ChangeSides
 from .change_verdict import give_verdict
-from .conduct import Decided, announce, build_candidate, build_trusted, conclude, pass_added_gates
+from .conduct import Decided, announce, build_candidate, build_trusted, conclude, pass_added_gates, require_named_tests
 from .request import Options
 
 
@@ -69,6 +69,7 @@ def _settings_for(project: Project, change: Change, base: str) -> Settings:
         build=old.build or new.build,
         benchmarks=tuple(dict.fromkeys(old.benchmarks + new.benchmarks)),
         import_roots=tuple(dict.fromkeys(old.import_roots + new.import_roots)),
+        linked=new.linked,
     )
 
 
@@ -92,5 +93,6 @@ def _decide(
     pass_added_gates(options, sides.base, sides.candidate, result)
     if change.ref:
         old_tests, new_tests = pass_holdout_tests(sides, result, old_tests, new_tests)
+    require_named_tests(sides.harness, old_tests + new_tests)
     benchmarks.measure(old_tests, new_tests)
     give_verdict(benchmarks, change, result)

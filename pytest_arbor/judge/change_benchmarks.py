@@ -23,6 +23,7 @@ _OVER_A_LIMIT = ("hung", "used more memory")
 class ChangeBenchmarks:
     def __init__(self, sides: ChangeSides, change: Change, result: Result) -> None:
         self._sides = sides
+        self.candidate = sides.candidate
         self._harness = sides.harness
         self._change = change
         self._result = result

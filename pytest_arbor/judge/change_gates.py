@@ -3,6 +3,7 @@
 from ..measure.proof import prove_origins
 from ..measure.suite import SuiteRun, run_suite
 from ..result import NotCompared, Result
+from ..worker.kinds import HOLDOUT_FOLDERS
 from ..worker.messages import Test
 from .change_sides import ChangeSides
 from .conduct import Decided, dev_scope, holdout_scope, import_failure
@@ -22,6 +23,7 @@ def pass_unit_gate(sides: ChangeSides, result: Result) -> tuple[list[Test], list
         hint = " The fault is older than the change: is a dependency missing?" if on_both else ""
         result.notes.append(sentence(f"on the base, {import_failure(runs[-1])[0]}") + hint)
     _require_passed(sides, result, runs[0], "unit")
+    runs[-1].learn_benchmarks_from(runs[0])
     return runs[-1].tests, runs[0].tests
 
 
@@ -37,6 +39,7 @@ def pass_holdout_tests(
     versions = sides.with_tests_of(sides.base, old_tests + new_tests + new.tests)
     if versions != sides.own_versions:
         old = run_suite(harness, sides.base, old_scope, None) if old_scope else SuiteRun()
+        old.learn_benchmarks_from(new)
         if old_scope and (wanted := [test.id for test in old.tests if test.holdout and not test.benchmark]):
             sides.switch_to(versions)
             run = run_suite(harness, sides.candidate, old_scope, "The base's hold-out")
@@ -44,6 +47,9 @@ def pass_holdout_tests(
             result.not_compared += _outdated(wanted, run, new)
     if not any(test.holdout for test in (*old.tests, *new.tests)):
         result.gates.holdout = "absent"
+        if harness.selection.paths or harness.selection.arguments:
+            unselected = [name for name in HOLDOUT_FOLDERS if any((sides.candidate.root / name).rglob("test*.py"))]
+            result.notes += [f"The selection leaves out the hold-out in {name}/." for name in unselected]
     return _merged(old_tests, old.tests), _merged(new_tests, new.tests)
 
 

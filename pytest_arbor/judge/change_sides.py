@@ -11,7 +11,6 @@ from ..measure.harness import Harness, Selection
 from ..measure.proof import changed_paths
 from ..result import Result
 from ..worker.messages import Test
-from ..workspace.layout import TestFiles
 from ..workspace.project import PYTEST_CONFIG_FILES
 from ..workspace.sides import Side
 from ..workspace.versions import with_paths_from
@@ -49,8 +48,7 @@ class ChangeSides:
     def with_tests_of(self, source: Side, tests: list[Test]) -> list[str]:
         """Both sides' versions, each with the tests and pytest settings of `source`."""
         project = self.harness.project
-        collected = [test.path for test in tests if test.is_function]
-        test_files = TestFiles({*self.base.files, *self.candidate.files}, collected, project.prefix)
+        test_files = self.harness.test_files(self.both, tests)
 
         def judges(path: str) -> bool:
             return test_files.surely_holds(path) or posixpath.basename(path) in PYTEST_CONFIG_FILES

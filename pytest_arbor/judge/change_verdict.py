@@ -3,6 +3,7 @@
 from typing import NoReturn
 
 from ..errors import NothingMeasured
+from ..measure.proof import shared_modules
 from ..result import IMPORT, MEMORY, THROUGHPUT, NotCompared, Result
 from ..workspace.layout import is_native_source
 from ..workspace.sides import EXTENSION_SUFFIXES
@@ -21,6 +22,8 @@ def give_verdict(benchmarks: ChangeBenchmarks, change: Change, result: Result) -
     _waive(change, result)
     loaded = {path for trial in benchmarks.trials for path in trial.loaded_files}
     caveat = out_of_reach(benchmarks.changed_sources, loaded, built=benchmarks.is_built)
+    if not result.measured_alone and (generated := shared_modules(benchmarks.candidate, loaded)):
+        caveat += f"; both sides ran your copy of {generated[0]}{and_more(len(generated))}, which git ignores"
     _decide(benchmarks.trials, change, result, caveat)
 
 
@@ -76,8 +79,12 @@ def _decide(trials: list[Trial], change: Change, result: Result, caveat: str) ->
     waived = [row for row in rows if row.waived and row.change == "worse"]
     rest = f"; waived: {largest_movement(waived)}" if waived else ""
     rest += f"; {len(result.not_compared)} not compared" if result.not_compared else ""
+    if imports := [row for row in result.comparisons if row.benchmark == IMPORT and row.change == "worse"]:
+        rest += f"; it does not count that {largest_movement(imports)}"
     rest += caveat
     if better := [row for row in rows if row.change == "better"]:
-        raise Decided("improved", f"{largest_movement(better)}, and nothing {'else ' if waived else ''}is worse{rest}")
+        raise Decided(
+            "improved", f"{largest_movement(better)}, and no {'other ' if waived else ''}benchmark is worse{rest}"
+        )
     rest += "; a gain was required" if change.gain_required else ""
     raise Decided("unchanged", f"no {'other ' if waived else ''}benchmark's throughput or peak memory changed{rest}")

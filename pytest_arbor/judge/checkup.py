@@ -17,7 +17,6 @@ from ..stats.sequential import LOOKS, smallest_detectable
 from ..worker.memory import has_memray
 from ..worker.messages import Test
 from ..workspace.git import git
-from ..workspace.layout import TestFiles
 from ..workspace.project import Project
 from ..workspace.sides import Side
 from ..workspace.versions import snapshot
@@ -83,7 +82,7 @@ def _findings(project: Project, options: Options) -> Iterator[Finding]:
             yield "problem", import_failure(run)[0]
             return
         prove_origins(project, sides, {sides[0]: run.audits})
-        tests = TestFiles(sides[0].files, [test.path for test in run.tests if test.is_function], project.prefix)
+        tests = harness.test_files(sides, run.tests)
         own = {path for audit in run.audits for path in audit.own if path not in tests}
         if own:
             yield (

@@ -107,6 +107,14 @@ def dev_scope(harness: Harness, side: Side) -> Scope:
     return Scope(files, more, only=[path.removeprefix(prefix) for path in selected] if by_id else None)
 
 
+def require_named_tests(harness: Harness, tests: list[Test]) -> None:
+    """Workers collect whole files, so pytest does not notice a mistyped id."""
+    for path in (each for each in harness.selection.paths if "::" in each):
+        name = path.removeprefix(harness.project.prefix)
+        if not any(test.id == name or test.id.startswith((f"{name}::", f"{name}[")) for test in tests):
+            raise UsageError(f"{path} names no test on either side, or only one that is skipped or deselected.")
+
+
 def holdout_scope(harness: Harness, side: Side, tests: Iterable[Test]) -> Scope | None:
     """None if there is no hold-out. `tests` are those that the dev scope found."""
     dev = dev_scope(harness, side)

@@ -173,10 +173,10 @@ class Contest:
         other = trial.measurement.sides[0]
         for series in trial.failed:
             own, others = series.failure_on(self._candidate), series.failure_on(other)
-            if others and others.skipped:
+            if others and others.skipped and (own is None or own.skipped):
                 if other_id == ROOT:
                     self._result.not_compared.append(NotCompared(series.test.id, f"It {others.cause}."))
-            elif others:
+            elif others and not others.skipped:
                 reason = f"{series.test.id} {others.cause} on {_name(other_id)}, so the candidate is not to blame"
                 raise Decided("inconclusive", reason, others.details)
             elif own:

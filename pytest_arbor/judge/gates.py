@@ -51,8 +51,7 @@ class Gates:
             raise FailingBase(cause.rstrip("."), failed[0].details)
 
     def test_files(self) -> TestFiles:
-        collected = [test.path for test in self.base_tests.tests if test.is_function]
-        return TestFiles(self._base.files, collected, self._harness.project.prefix)
+        return self._harness.test_files([self._base], self.base_tests.tests)
 
     def refuse_protected_changes(self, candidate: Side) -> None:
         project = self._harness.project

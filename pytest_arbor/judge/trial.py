@@ -49,10 +49,17 @@ class Trial:
     def notes(self) -> list[str]:
         comparable, notes = self.measurement.comparable, []
         inspected = [(each, each.samples[0].candidate.first_inspection) for each in comparable if each.samples]
-        if mutating := [short(series.test.id) for series, found in inspected if found and found.changed_input]:
+        if mutating := [
+            short(series.test.id) for series, found in inspected if found and found.changed_input and not series.spent
+        ]:
             notes.append(
                 f"{mutating[0]}{and_more(len(mutating))} changes its own input, so calls after the first time other "
                 "data. `arbor.fresh(fn, make_input)` gives every call a new input."
+            )
+        if spent := [short(each.test.id) for each in comparable if each.spent]:
+            notes.append(
+                f"{spent[0]}{and_more(len(spent))} uses up its input or fails when repeated, so only the first call in "
+                "each process was timed. `arbor.fresh(fn, make_input)` is quicker and more exact."
             )
         if clashed := [short(each.test.id) for each in comparable if each.exclusive and not each.test.exclusive]:
             notes.append(

@@ -22,7 +22,8 @@ from .launcher import Launcher
 from .measurement import Measurement
 from .pairs import Pair
 from .probes import open_probes, read_memory
-from .proof import prove_children, prove_origins
+from .proof import prove_origins
+from .reach import prove_reach
 from .rows import AGREEING_READINGS, IMPORT_SECONDS_ALLOWED, Analysis
 from .series import Series
 
@@ -106,7 +107,7 @@ class _Engine:
         loaded = [{name for audit in audits for name in audit.standard} for audits in measurement.audits.values()]
         self._harness.warm_modules = set.intersection(*loaded) if loaded else set()
         self._read_memory()
-        prove_children(self._harness.project, measurement.sides, measurement.comparable)
+        prove_reach(self._harness.project, measurement.sides, measurement.comparable)
         undecided = measurement.comparable
         if len(measurement.sides) == 1:
             self._sample_up_to(PROCESSES_ALONE, undecided)
@@ -145,7 +146,8 @@ class _Engine:
 
     def _may_remember(self, series: Series) -> bool:
         """Whether the first pair showed a gain that could come from remembering answers."""
-        if not (series.is_comparable and series.samples and self._has_time()) or series.fresh or series.test.cached:
+        exempt = series.fresh or series.spent or series.test.cached
+        if exempt or not (series.is_comparable and series.samples and self._has_time()):
             return False
         base, candidate = series.samples[0].seconds
         return base > candidate * (1.0 if self._goal.combined else 1.5)

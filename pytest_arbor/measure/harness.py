@@ -17,9 +17,9 @@ import psutil
 
 from ..result import Progress
 from ..settings import Settings
-from ..worker.messages import Job, Mode
+from ..worker.messages import Job, Mode, Test
 from ..worker.options import SPOILING_VARIABLES
-from ..workspace.layout import importable_names
+from ..workspace.layout import TestFiles, importable_names
 from ..workspace.project import Project
 from ..workspace.scratch import Scratch, scratch_space
 from ..workspace.sides import Side, side_environment
@@ -85,6 +85,11 @@ class Harness:
         self.untimed_launcher()  # It warms up while the files are written.
         self.together(*(side.create for side in sides))
         return sides
+
+    def test_files(self, sides: Iterable[Side], tests: Iterable[Test]) -> TestFiles:
+        paths = {path for side in sides for path in side.files}
+        collected = [test.path for test in tests if test.is_function]
+        return TestFiles(paths, collected, self.project.prefix, self.settings.benchmarks)
 
     def patience(self, base_seconds: float | None) -> float:
         if base_seconds is None:

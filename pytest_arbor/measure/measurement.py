@@ -32,10 +32,12 @@ class Measurement:
         self.audits.setdefault(worker.side, []).extend(worker.audits)
 
     def note_failure(self, series: Series, failure: WorkerFailed) -> None:
-        """One failure may be the machine's, or a clash between two live sides. The next try has them take turns."""
+        """One failure may be the machine's, or a clash between two live sides. The next try has them take turns.
+
+        That also runs a side to its end where the other one skips.
+        """
         series.failures.append(failure)
-        clash_ruled_out = series.exclusive and any(each.side is failure.side for each in series.failures[:-1])
-        if failure.skipped or clash_ruled_out:
+        if series.exclusive and (failure.skipped or any(each.side is failure.side for each in series.failures[:-1])):
             series.failure = failure
         series.exclusive = True
 

@@ -2,25 +2,16 @@
 
 import os
 import posixpath
-import re
-import subprocess
-import sys
-import sysconfig
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import NothingMeasured
 from ..worker.imports import Checkout
 from ..worker.messages import Audit
-from ..workspace.layout import importable_names, is_native_source
+from ..workspace.layout import is_native_source, is_template
 from ..workspace.project import Project
 from ..workspace.sides import EXTENSION_SUFFIXES, Side
 from ..workspace.versions import differences, read_entry
-from .series import Series
-
-_PYTHON = re.compile(r"\bpython[\d.]*(\.exe)?[\"']?(\s|$)")
-_ISOLATED_PYTHON = re.compile(_PYTHON.pattern + r"(-[^cm\s]+\s+)*-[^cmWX\s]*[IE]")
-_FIND_ANY = "import importlib.util, sys; print(any(map(importlib.util.find_spec, sys.argv[1:])))"
 
 
 def changed_paths(project: Project, versions: Sequence[str]) -> list[str]:
@@ -30,7 +21,7 @@ def changed_paths(project: Project, versions: Sequence[str]) -> list[str]:
 def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side, Sequence[Audit]]) -> None:
     changed = changed_paths(project, [side.version for side in sides])
     checkout = Checkout(str(project.top))
-    as_modules = _as_modules(changed, {*sides[0].files, *sides[-1].files})
+    changed_modules = as_modules(changed, {*sides[0].files, *sides[-1].files})
     for side, found in audits.items():
         foreign = {name: file for audit in found for name, file in audit.foreign.items()}
         own = {path for audit in found for path in audit.own}
@@ -50,53 +41,26 @@ def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side,
                     f"There is no verdict: the module {name} was loaded straight from your checkout ({in_checkout}), "
                     "so both sides ran the same code. Import it by name, or through a path relative to the test."
                 )
-            elif (path := as_modules.get(name)) and ("." in name or _is_same_module(project, sides, path, file)):
+            elif (path := changed_modules.get(name)) and ("." in name or _is_same_module(project, sides, path, file)):
                 raise NothingMeasured(
                     f"There is no verdict: {path} changed, but the module {name} was loaded from {file}. "
                     "Name the folder that holds the package in the `import_roots` setting."
                 )
         _refuse_stale_extensions(shared_extensions, changed)
+        if (generated := shared_modules(side, own)) and (template := next(filter(is_template, changed), None)):
+            raise NothingMeasured(
+                f"There is no verdict: {template} changed, but both sides would use your copy of {generated[0]}. "
+                "Set `build` in [tool.pytest-arbor] to the command that generates it."
+            )
 
 
-def prove_children(project: Project, sides: Sequence[Side], measured: Iterable[Series]) -> None:
-    """A Python that is started without our PYTHONPATH imports the installed project on both sides."""
-    astray = [
-        (series.test.id, command)
-        for series in measured
-        for probe in (series.probes[0] if series.probes else ())
-        for command, is_led in probe.commands
-        if _ISOLATED_PYTHON.search(command) or (not is_led and _starts_python(command))
-    ]
-    if astray and sides[0].version != sides[-1].version and _is_installed(project, sides):
-        raise NothingMeasured(
-            f"There is no verdict: {astray[0][0]} starts `{astray[0][1][:200]}`, which would import the installed "
-            "project on both sides. Pass PYTHONPATH on to it, as with env={**os.environ, ...}, and use no -I or -E."
-        )
+def shared_modules(side: Side, loaded: Iterable[str]) -> list[str]:
+    """Loaded Python files that came from the user's checkout, version files apart, and that no build renews."""
+    carried = set() if side.settings.build else set(side.carried).intersection(loaded)
+    return sorted(path for path in carried if path.endswith(".py") and "version" not in posixpath.basename(path))
 
 
-def _starts_python(command: str) -> bool:
-    scripts = (Path(sysconfig.get_path("scripts"), os.path.basename(word)) for word in command.split())
-    return bool(_PYTHON.search(command)) or any(map(_is_python_script, scripts))
-
-
-def _is_python_script(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            start = file.read(1000)
-    except OSError:
-        return False
-    return start.startswith(b"#!") and b"python" in start
-
-
-def _is_installed(project: Project, sides: Sequence[Side]) -> bool:
-    changed = _as_modules(changed_paths(project, [side.version for side in sides]), set(sides[-1].files))
-    names = importable_names(sides[0].files, sides[0].import_roots) | {name.partition(".")[0] for name in changed}
-    names = {name for name in names - sys.stdlib_module_names if name.isidentifier()} - {"__main__"}
-    search = subprocess.run([sys.executable, "-E", "-c", _FIND_ANY, *names], cwd=sys.prefix, capture_output=True)
-    return search.stdout.strip() != b"False"
-
-
-def _as_modules(changed: list[str], files: set[str]) -> dict[str, str]:
+def as_modules(changed: list[str], files: set[str]) -> dict[str, str]:
     """The names that changed files would be imported by, from the nearest folder that is no package."""
     names = {}
     for path in changed:

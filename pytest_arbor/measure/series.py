@@ -89,6 +89,8 @@ class Series:
     failure: WorkerFailed | None = None
     fresh: bool = False
     own_timer: bool = False
+    # Only the first call in a process does the work.
+    spent: bool = False
     # What a round took on each side when last seen, and the longest wait for the base.
     round_seconds: list[float] = field(default_factory=list)
     longest_wait: float | None = None

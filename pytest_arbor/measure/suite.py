@@ -33,6 +33,11 @@ class SuiteRun:
     def passed(self) -> set[str]:
         return {ended.id for ended in self.ended.values() if ended.outcome == "passed"}
 
+    def learn_benchmarks_from(self, run: "SuiteRun") -> None:
+        """A test that gets the fixture from `request.getfixturevalue` shows what it is only when it runs."""
+        for test in self.tests:
+            test.benchmark |= test.id in run.ended and run.ended[test.id].used_benchmark
+
 
 def run_suite(
     harness: Harness, side: Side, scope: Scope, stage: str | None, base_seconds: float | None = None
@@ -65,4 +70,5 @@ def run_suite(
             elif not run.tests:
                 run.errors["the project"] = f"{failure.details}\nLoading it {failure.cause}.".strip()
             run.stopped, run.stopped_details = failure.cause, failure.details
+    run.learn_benchmarks_from(run)
     return run

@@ -34,6 +34,10 @@ class Plan:
     base_first: bool
 
 
+class _Spent(Exception):
+    """A test that is timed whole failed when it was run again."""
+
+
 class Turns:
     def __init__(self, harness: Harness, workers: list[Worker], series: Series, plan: Plan) -> None:
         self._harness = harness
@@ -75,7 +79,7 @@ class Turns:
                 continue
             self._in_call.append(worker)
             self._series.fresh, self._series.own_timer = ready.fresh, ready.own_timer
-            self._stepped = ready.fresh or ready.limit is not None
+            self._stepped = ready.stepped or ready.limit is not None
             self._rounds_left = min(self._rounds_left, ready.limit or sys.maxsize)
         self._set_up_seconds = watch.seconds
         self._note_wait(watch.seconds)
@@ -91,19 +95,27 @@ class Turns:
         return ended
 
     def _read(self) -> list[Reading]:
-        series, inspect = self._series, self._plan.inspect
-        once = [1] * len(self._workers)
+        inspect, once = self._plan.inspect, [1] * len(self._workers)
         first_is_typical = self._first_call_is_typical()
         if first_is_typical:
             self._choose_core([])
         # Otherwise not pinned: this is the call in which a thread pool would count the cores.
         firsts = self._turn(once, keep_result=True, inspect=inspect, shared=first_is_typical and self._can_share())
         readings = [Reading(first, [], gaps) for first, gaps in zip(firsts, self._unreported, strict=True)]
-        if self._rounds_left == 0 or any(first.lazy for first in firsts) or first_is_typical:
-            for reading in readings:
-                reading.batches.append(reading.first)
-            return readings
+        self._series.spent |= any(first.spent for first in firsts)
+        if self._rounds_left and not (any(first.lazy for first in firsts) or first_is_typical or self._series.spent):
+            try:
+                self._add_batches(readings)
+                return readings
+            except _Spent:
+                self._series.spent = True
+        for reading in readings:
+            reading.batches = [reading.first]
+        return readings
 
+    def _add_batches(self, readings: list[Reading]) -> None:
+        series, inspect = self._series, self._plan.inspect
+        firsts, once = [reading.first for reading in readings], [1] * len(readings)
         self._choose_core(firsts)
         known = series.round_seconds if len(series.round_seconds) == len(once) else None
         costs = self._warm_up(known or self._costs(firsts, once))
@@ -124,7 +136,6 @@ class Turns:
             for reading, timing in zip(readings, timings, strict=True):
                 reading.batches.append(timing)
         series.round_seconds = self._costs(timings, rounds)
-        return readings
 
     def _warm_up(self, costs: list[float]) -> list[float]:
         """Unrecorded batches, until it is known how many rounds fill one."""
@@ -200,6 +211,8 @@ class Turns:
                 self._unreported[index].append(waited - timing.span - timing.inspecting)
         if failures:
             raise failures[0]
+        if not all(timing.calls for timing in timings.values()):
+            raise _Spent
         self._order.reverse()
         self._rounds_left -= max(rounds)
         return [timings[index] for index in sorted(timings)]

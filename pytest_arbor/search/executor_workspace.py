@@ -105,7 +105,7 @@ def make_workspace(project: Project, tree: Tree, parent: Node, top: Path, enviro
     )
     write_files(project.top, visible, top)
     (top / project.prefix).mkdir(parents=True, exist_ok=True)
-    carried = carry_ignored_files(project, top, extensions=True)
+    carried, _ = carry_ignored_files(project, top, extensions=True)
     cut_holdout(top, top / project.prefix, side_environment(environment, top, roots), project.settings.timeout)
 
     git(top, "init", "--quiet", "--template=")

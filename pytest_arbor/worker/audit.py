@@ -1,6 +1,7 @@
 """Notes where loaded code came from, and whether anything that judges it was replaced."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from types import FunctionType, ModuleType
@@ -73,7 +74,17 @@ class Auditor:
                 audit.standard.append(name)
             else:
                 audit.foreign[name] = file
+        audit.own += self._new_libraries()
         return audit
+
+    def _new_libraries(self) -> list[str]:
+        """ctypes and cffi load native code that is no module."""
+        if sys.platform != "linux":
+            return []
+        with open("/proc/self/maps", "rb") as maps:
+            found = {os.fsdecode(path) for path in re.findall(rb" (/.*\.so)$", maps.read(), re.MULTILINE)} - self._seen
+        self._seen |= found
+        return [path.removeprefix(self._top) for path in found if path.startswith(self._top)]
 
     def _replaced(self) -> list[str]:
         replaced = []

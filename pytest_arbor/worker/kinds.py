@@ -21,6 +21,11 @@ def is_timed_whole(item: pytest.Item) -> bool:
     )
 
 
+def has_its_own_runner(item: pytest.Function) -> bool:
+    """unittest and anyio call their tests themselves."""
+    return hasattr(item.cls, "defaultTestResult") or "anyio_backend" in item.fixturenames
+
+
 def in_holdout_folder(path: Path, root: Path) -> bool:
     return HOLDOUT_FOLDERS[0] in path.parts and any(path.is_relative_to(root / name) for name in HOLDOUT_FOLDERS)
 

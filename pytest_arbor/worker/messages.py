@@ -105,6 +105,8 @@ class Started:
 class Ready:
     # How many rounds the test allows, if it is pedantic.
     limit: int | None
+    # Whether every round has a set-up or a tear-down.
+    stepped: bool
     fresh: bool
     own_timer: bool
     helpers: bool
@@ -140,18 +142,20 @@ class Inspection:
 
 @dataclass
 class Timing:
-    calls: int
+    calls: int = 0
     # On pytest-benchmark's clock; the same without the time that other processes held the core; CPU time.
-    seconds: float
-    undisturbed: float
-    cpu: float
+    seconds: float = 0.0
+    undisturbed: float = 0.0
+    cpu: float = 0.0
     # The batch with its set-up, for the controller to hold against its own clock.
-    span: float
-    blocked: bool
-    parallel: bool
-    helpers: bool
+    span: float = 0.0
+    blocked: bool = False
+    parallel: bool = False
+    helpers: bool = False
     # The kind of object returned, if it is one that has done none of its work yet.
     lazy: str = ""
+    # Whether the target can't be called again. If that shows only by trying, the batch has no calls.
+    spent: bool = False
     inspection: Inspection | None = None
     inspecting: float = 0.0
 
@@ -175,6 +179,8 @@ class Probe:
     data_files: list[tuple[str, str]] = field(default_factory=list)
     # Each data file that was opened while a module of the side was imported, with that module's file.
     read_on_import: list[tuple[str, str]] = field(default_factory=list)
+    # Folders of the side that its code listed.
+    listed: list[str] = field(default_factory=list)
     # Each command that the test started, and whether its environment leads Python to the side.
     commands: list[tuple[str, bool]] = field(default_factory=list)
     # When counting steps, which replaces the trace: the lines that the first and the second call ran.
@@ -191,6 +197,7 @@ class Ended:
     cause: str = ""
     details: str = ""
     seconds: float = 0.0
+    used_benchmark: bool = False
     # Name to value and whether higher is better.
     recorded: dict[str, tuple[float, bool]] = field(default_factory=dict)
     audit: Audit | None = None

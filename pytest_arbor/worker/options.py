@@ -11,7 +11,6 @@ _ALWAYS: dict[str, object] = {
     # pytest-benchmark
     "benchmark_disable": False,
     "benchmark_skip": False,
-    "benchmark_only": False,
     "benchmark_save": None,
     "benchmark_autosave": None,
     "benchmark_json": None,
@@ -100,8 +99,11 @@ class Overrides:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        # pytest-memray's markers start a tracker even without --memray, and a process can have only one.
         manager = session.config.pluginmanager
+        # The option stays for any conftest that asks for it, but must not skip the unit tests.
+        if benchmarks := manager.getplugin("pytest-benchmark"):
+            benchmarks.only = False
+        # pytest-memray's markers start a tracker even without --memray, and a process can have only one.
         if self._measuring and manager.has_plugin("memray_manager"):
             manager.unregister(name="memray_manager")
 

@@ -32,6 +32,7 @@ class Watcher:
         # Files of the side, each with the file whose code opened it.
         self.opened_by: set[tuple[str, str]] = set()
         self.read_on_import: set[tuple[str, str]] = set()
+        self.listed: set[str] = set()
         self.compiled = False
         self.commands: set[tuple[str, bool]] = set()
         sys.addaudithook(self._hear)
@@ -45,6 +46,10 @@ class Watcher:
                     self.opened_by.add((self.relative(path), opener))
                     if module := self._nearest_own(sys._getframe(), "<module>"):
                         self.read_on_import.add((self.relative(path), module))
+        elif event in ("os.listdir", "os.scandir") and isinstance(details[0], str | os.PathLike):
+            path = os.path.abspath(os.fsdecode(details[0]))
+            if path.startswith(self.top) and self._nearest_own(sys._getframe()):
+                self.listed.add(self.relative(path))
         elif event in ("compile", "import"):
             self.compiled = True
         elif event in ("subprocess.Popen", "os.posix_spawn"):
@@ -104,7 +109,7 @@ class Prober:
             watcher.relative(path) for path in opened if os.path.isfile(path) and not path.startswith(_SYSTEM_FOLDERS)
         )
         probe.data_files, probe.read_on_import = sorted(watcher.opened_by), sorted(watcher.read_on_import)
-        probe.commands = sorted(watcher.commands)
+        probe.commands, probe.listed = sorted(watcher.commands), sorted(watcher.listed)
         probe.peak_bytes, probe.tracer = trace.peak(), trace.tracer
         if self._order.profile:
             probe.lines = _largest(trace.lines_at_peak(self._line_name))

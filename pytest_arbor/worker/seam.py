@@ -7,6 +7,7 @@ from typing import Any
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from . import garbage
+from .inputs import rewinding
 from .target import Arguments, Target
 
 
@@ -62,7 +63,7 @@ class DrivenFixture(BenchmarkFixture):  # type: ignore[misc,unused-ignore]
         garbage.restore()
         loop = Loop(self)
         try:
-            return driver(target, loop)
+            return driver(rewinding(target), loop)
         finally:
             if loop.last:  # The test finds `stats`, and a second use is refused, as usual.
                 vars(self).update(vars(loop.last))

@@ -8,6 +8,7 @@ import random
 import sys
 import threading
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import pytest
@@ -96,9 +97,6 @@ class WorkerSession:
         if self._job.mode != "test":
             gc.collect()
         self.import_trace.close()
-        if self._job.mode != "test":
-            # pytest's own objects would make every full collection slow, in whichever batch it fell.
-            gc.freeze()
         # A fork would lose the threads that the project started on import.
         self._can_fork = hasattr(os, "fork") and threading.active_count() == 1
         self._channel.send(
@@ -134,8 +132,11 @@ class WorkerSession:
         self._ended = ended = Ended(order.id, "skipped", cause="it never reported")
         if self._job.mode != "test" and kinds.is_timed_whole(item):
             assert isinstance(item, pytest.Function)
-            item.stash[_TIMED_WHOLE] = True
             item.fixturenames = [*item.fixturenames, "benchmark"]
+            if kinds.has_its_own_runner(item):
+                vars(item)["runtest"] = partial(_measure_whole, item, Target(item.runtest, whole_test=True))
+            else:
+                item.stash[_TIMED_WHOLE] = True
         item.ihook.pytest_runtest_protocol(item=item, nextitem=self.collector.items.get(order.following or ""))
         ended.recorded = fixtures.recorded_by(item)
         return ended
@@ -160,11 +161,9 @@ class WorkerSession:
         self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
     ) -> Generator[None, Any, Any]:
         value = yield
-        if (
-            fixturedef.argname == "benchmark"
-            and self._job.mode != "test"
-            and type(value).__name__ == "BenchmarkFixture"
-        ):
+        is_benchmark = fixturedef.argname == "benchmark" and type(value).__name__ == "BenchmarkFixture"
+        self._ended.used_benchmark |= is_benchmark
+        if is_benchmark and self._job.mode != "test":
             marker = request.node.get_closest_marker("benchmark")
             own_timer = bool(marker and "timer" in marker.kwargs) or "perf_counter" not in str(
                 request.config.getoption("benchmark_timer")
@@ -185,6 +184,10 @@ class WorkerSession:
         with contextlib.closing(Completer()) as completer:
             if inspect.iscoroutinefunction(function):
                 function = completer.keeping(function)
-            benchmark: Any = pyfuncitem.funcargs["benchmark"]
-            benchmark.arbor_measure(Target(function, (), arguments))
+            _measure_whole(pyfuncitem, Target(function, (), arguments, whole_test=True))
         return True
+
+
+def _measure_whole(item: pytest.Function, target: Target) -> None:
+    benchmark: Any = item.funcargs["benchmark"]
+    benchmark.arbor_measure(target)

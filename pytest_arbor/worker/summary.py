@@ -5,8 +5,6 @@ import datetime
 import decimal
 import hashlib
 import inspect
-import types
-from collections.abc import Callable, Iterable
 from typing import Any
 
 from .messages import Summary
@@ -25,7 +23,7 @@ _TEXTUAL = (
     datetime.datetime,
     datetime.timedelta,
 )
-_DICTS = (dict, collections.defaultdict, collections.Counter, collections.OrderedDict)
+DICTS = (dict, collections.defaultdict, collections.Counter, collections.OrderedDict)
 
 
 class _NotPlain(Exception):
@@ -62,7 +60,7 @@ class _Walker:
             self._sequence("l", value, depth)
         elif kind is tuple or (kind.__base__ is tuple and "_fields" in vars(kind)):
             self._sequence("u", list(tuple.__iter__(value)), depth)
-        elif kind in _DICTS:
+        elif kind in DICTS:
             pairs = sorted(dict.items(value), key=lambda pair: _order(pair[0]))
             self._sequence("d", [part for pair in pairs for part in pair], depth)
         elif kind is set or kind is frozenset:
@@ -114,18 +112,6 @@ def summarize(value: object, own_path: str = "") -> Summary:
     return Summary(True, type(value).__name__, walker.shape.hexdigest(), walker.numbers)
 
 
-def summarize_inputs(function: Callable[..., Any], arguments: Iterable[object]) -> list[Summary]:
-    """The containers that a call can reach directly: its arguments, its `self` and what it closes over."""
-    reachable = [*arguments, getattr(function, "__self__", None)]
-    if type(function) is types.FunctionType:
-        for cell in function.__closure__ or ():
-            try:
-                reachable.append(cell.cell_contents)
-            except ValueError:
-                continue
-    return [summarize(value) for value in reachable if type(value) in (list, set, bytearray, *_DICTS)]
-
-
 def lazy_kind(value: object) -> str:
     """What to call a result that has done none of its work yet, or nothing for any other."""
     if inspect.iscoroutine(value):
@@ -141,4 +127,4 @@ def has_identity(value: object) -> bool:
     """Whether getting this very object twice shows that it was kept: small values are shared anyway."""
     if type(value) in (int, str, bytes):
         return abs(value) > 256 if isinstance(value, int) else len(value) > 1  # type: ignore[arg-type]
-    return type(value) in (float, list, set, frozenset, *_DICTS) or (type(value) is tuple and bool(value))
+    return type(value) in (float, list, set, frozenset, *DICTS) or (type(value) is tuple and bool(value))

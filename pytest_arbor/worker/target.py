@@ -24,6 +24,8 @@ class Target:
     discarding: Callable[..., Any] | None = None
     # What the test handed in, where `function` wraps it.
     original: Callable[..., Any] | None = None
+    # A whole test, which nobody wrote to be run twice on the same fixtures.
+    whole_test: bool = False
 
     @property
     def runs_in_rounds(self) -> bool:

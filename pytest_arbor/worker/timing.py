@@ -7,11 +7,14 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import pytest
+
 from . import usage
 from .channel import Channel
+from .inputs import summarize_containers, watch_for_exhaustion
 from .messages import Batch, Inspection, Ready, Timing
 from .seam import Loop
-from .summary import has_identity, lazy_kind, summarize, summarize_inputs
+from .summary import has_identity, lazy_kind, summarize
 from .target import Arguments, Target
 from .usage import Clocks
 
@@ -37,20 +40,31 @@ class Timer:
         """Returns what the test's call is to return."""
         # Both sides start at the same point of the collector's cycle, whatever ran before.
         gc.collect()
-        self._channel.send(Ready(self._target.limit, self._target.fresh, self._own_timer, usage.has_helpers()))
+        target = self._target
+        self._channel.send(
+            Ready(target.limit, target.runs_in_rounds, target.fresh, self._own_timer, usage.has_helpers())
+        )
         round_seconds = 0.0
         try:
             while isinstance(batch := self._channel.receive(), Batch):
-                timing = self._run(batch)
+                timing = self._try(batch)
                 round_seconds = timing.span / batch.rounds
                 self._channel.send(timing)
         finally:
             self._pin(None)
         # A pedantic test may count on its rounds, so it gets them all where that is cheap.
-        left = (self._target.limit or 0) - self._rounds_run
+        left = (target.limit or 0) - self._rounds_run
         if self._result is _NOTHING or 0 < left * round_seconds < CHEAP_SECONDS:
             self._run(Batch(max(left, 1) if self._rounds_run else 1, keep_result=True))
         return self._result
+
+    def _try(self, batch: Batch) -> Timing:
+        try:
+            return self._run(batch)
+        except (Exception, pytest.fail.Exception):
+            if not (self._target.whole_test and self._rounds_run):
+                raise
+        return Timing(spent=True)
 
     def _run(self, batch: Batch) -> Timing:
         received = Clocks.wall()
@@ -58,8 +72,9 @@ class Timer:
         target = self._target
         is_first = not self._rounds_run
         watch_inputs = batch.watch_inputs and is_first and not target.runs_in_rounds
-        inputs = self._inputs() if watch_inputs else None
-        timing = Timing(0, 0.0, 0.0, 0.0, 0.0, blocked=False, parallel=False, helpers=False)
+        inputs = summarize_containers(target) if watch_inputs else None
+        is_exhausted = watch_for_exhaustion(target) if is_first else bool
+        timing = Timing()
         keep = batch.keep_result or (target.limit is not None and not target.discarding)
         started = Clocks.wall()
         if target.runs_in_rounds:
@@ -73,7 +88,7 @@ class Timer:
         self._rounds_run += batch.rounds
         if is_first:
             self._first_result = self._result
-            timing.lazy = lazy_kind(self._result)
+            timing.lazy, timing.spent = lazy_kind(self._result), is_exhausted()
             if inspect.iscoroutine(self._result):
                 self._result.close()
         if batch.inspect:
@@ -83,15 +98,11 @@ class Timer:
                 result=summary,
                 same_object=not is_first and self._result is self._first_result and has_identity(self._result),
                 trailing_cpu=usage.wait_until_quiet() / timing.calls,
-                changed_input=watch_inputs and inputs != self._inputs(),
+                changed_input=watch_inputs and inputs != summarize_containers(target),
             )
         timing.helpers = timing.parallel or usage.has_helpers()
         timing.inspecting = Clocks.wall() - received - timing.span
         return timing
-
-    def _inputs(self) -> object:
-        target = self._target
-        return summarize_inputs(target.original or target.function, [*target.args, *target.kwargs.values()])
 
     def _time(self, arguments: Arguments, calls: int, keep: bool, timing: Timing) -> None:
         function = self._target.function if keep else self._target.discarding or self._target.function

@@ -16,6 +16,7 @@ _NOT_SHIPPED = re.compile(r"(^|/)(docs?|examples?|samples?|_?vendor(ed)?|third_?
 _NATIVE_SOURCE = re.compile(
     r"\.(c|cc|cpp|cxx|h|hh|hpp|pyx|pxd|pxi|rs|f|f90|cu|zig|go|i)$|(^|/)(meson\.build|CMakeLists\.txt|Cargo\.(toml|lock))$"
 )
+_TEMPLATE = re.compile(r"\.(proto|fbs|capnp|thrift|g4|peg|asdl|ui|xsd)$|\.py\.\w+$")
 
 
 def is_test_module(path: str) -> bool:
@@ -24,6 +25,11 @@ def is_test_module(path: str) -> bool:
 
 def is_native_source(path: str) -> bool:
     return bool(_NATIVE_SOURCE.search(path))
+
+
+def is_template(path: str) -> bool:
+    """Whether Python modules are usually generated from such a file."""
+    return bool(_TEMPLATE.search(path))
 
 
 def folders_above(path: str) -> Iterable[str]:
@@ -51,12 +57,15 @@ class TestFiles:
     """The code that judges, as against the code that is judged.
 
     Taking source for a test would lay one side's code over the other's. So a folder counts only if it
-    has a test-like name and is the nearest such folder to a test, whatever `testpaths` says.
+    has a test-like name and is the nearest such folder to a test, whatever `testpaths` says, or if it is
+    `declared` in the `benchmarks` setting.
     """
 
     __test__ = False
 
-    def __init__(self, paths: Iterable[str], collected: Iterable[str], prefix: str) -> None:
+    def __init__(
+        self, paths: Iterable[str], collected: Iterable[str], prefix: str, declared: Iterable[str] = ()
+    ) -> None:
         paths = set(paths)
         self._paths = paths
         self._collected = {path for path in collected if is_test_module(path) or not _is_library_module(path, paths)}
@@ -67,6 +76,10 @@ class TestFiles:
         self._sure_folders = _test_folders(filter(self._is_surely_a_test, self._collected | named), prefix)
         # The base's hold-out must count before it has been collected.
         self._sure_folders |= {each for each in self._folders if posixpath.basename(each) in _NEVER_SOURCE}
+        for folder in (posixpath.normpath(prefix + each) for each in declared):
+            if not _may_be_source(folder, paths, prefix):
+                self._folders.add(folder)
+                self._sure_folders.add(folder)
 
     def __contains__(self, path: str) -> bool:
         return path in self._collected or is_test_module(path) or not self._folders.isdisjoint(folders_above(path))
@@ -82,6 +95,11 @@ class TestFiles:
             or name == "conftest.py"
             or (name.startswith("test_") and is_test_module(path) and not _is_library_module(path, self._paths))
         )
+
+
+def _may_be_source(folder: str, paths: set[str], prefix: str) -> bool:
+    is_package = f"{folder}/__init__.py" in paths
+    return is_package or prefix.startswith(f"{folder}/") or posixpath.basename(folder) in _SOURCE_FOLDERS
 
 
 def _test_folders(modules: Iterable[str], prefix: str) -> set[str]:

@@ -49,6 +49,7 @@ class Side:
         self.files = list_files(project.top, version)
         self.import_roots = import_roots(self.files, project.prefix, settings)
         self.carried: list[str] = []
+        self.too_large: set[str] = set()
 
     def register(self, commit: str) -> None:
         """Make the folder a worktree, for code that asks git for its version. Calls must take turns."""
@@ -64,7 +65,16 @@ class Side:
         else:
             write_files(self.project.top, self.version, self.top)
         self.root.mkdir(parents=True, exist_ok=True)
-        self.carried = carry_ignored_files(self.project, self.top, extensions=not self.settings.build)
+        for path in self.settings.linked:
+            self._link(posixpath.normpath(path))
+        self.carried, self.too_large = carry_ignored_files(self.project, self.top, extensions=not self.settings.build)
+
+    def _link(self, path: str) -> None:
+        source, link = self.project.root / path, self.root / path
+        if path.startswith("..") or not source.exists() or os.path.lexists(link):
+            raise UsageError(f"The `linked` setting names {path!r}, which is no ignored file or folder of the project.")
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(source, target_is_directory=source.is_dir())
 
     def build(self) -> None:
         if not self.settings.build:
@@ -160,25 +170,33 @@ def _write_submodules(repository: Path, files: dict[str, Entry], target: Path) -
                 ) from None
 
 
-def carry_ignored_files(project: Project, target: Path, *, extensions: bool) -> list[str]:
-    """Copy what git ignores but the code may need: generated modules, built extensions, data."""
-    carried = []
+def carry_ignored_files(project: Project, target: Path, *, extensions: bool) -> tuple[list[str], set[str]]:
+    """Copy what git ignores but the code may need: generated modules, built extensions, data.
+
+    Returns the files that were copied, and the paths that were too large.
+    """
+    carried, too_large = [], set()
     for path in git_records(
         project.top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     ):
-        if not (target / posixpath.dirname(path.rstrip("/"))).is_dir():
+        if not (target / path).parent.is_dir() or (target / path).is_symlink():
             continue
-        for file in _files_worth_carrying(project.top, path):
+        files = _files_worth_carrying(project.top, path)
+        if files is None:
+            too_large.add(path.rstrip("/"))
+            if path.endswith("/"):  # Empty, so that code which looks into it is seen to.
+                (target / path).mkdir(exist_ok=True)
+        for file in files or ():
             unwanted = is_bookkeeping(project, file) or (file.endswith(EXTENSION_SUFFIXES) and not extensions)
             if not unwanted and not os.path.lexists(target / file):
                 (target / file).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(project.top / file, target / file, follow_symlinks=False)
                 carried.append(file)
-    return carried
+    return carried, too_large
 
 
-def _files_worth_carrying(top: Path, ignored: str) -> list[str]:
-    """The files at or under one ignored path; none at all if they pass the limits."""
+def _files_worth_carrying(top: Path, ignored: str) -> list[str] | None:
+    """The files at or under one ignored path; None if they pass the limits."""
     files, size, pending = [], 0, [ignored]
     while pending:
         path = pending.pop()
@@ -191,5 +209,5 @@ def _files_worth_carrying(top: Path, ignored: str) -> list[str]:
         elif source.is_dir() and not any((source / sign).exists() for sign in ("pyvenv.cfg", "conda-meta", ".git")):
             pending += (f"{path}{child.name}{'/' * child.is_dir()}" for child in source.iterdir())
         if size > MAX_IGNORED_BYTES or len(files) > MAX_IGNORED_FILES:
-            return []
+            return None
     return files

@@ -139,9 +139,15 @@ def _stop_overlooking_edits(repository: Path, env: dict[str, str]) -> None:
 
 
 def _unignored_environments(repository: Path, env: dict[str, str]) -> list[str]:
-    """Virtual environments and caches that nobody told git to ignore. They are no part of a change."""
+    """Virtual environments, caches and empty repositories that git does not ignore. They are no part of a change."""
     untracked = git_records(repository, "ls-files", "-z", "--others", "--exclude-standard", "--directory", env=env)
-    return [path for path in untracked if path.endswith("__pycache__/") or (repository / path / "pyvenv.cfg").exists()]
+    return [path for path in untracked if path.endswith("__pycache__/") or _is_foreign(repository / path)]
+
+
+def _is_foreign(folder: Path) -> bool:
+    if (folder / ".git").exists():
+        return not git(folder, "rev-list", "--all", "--max-count=1")
+    return (folder / "pyvenv.cfg").exists()
 
 
 def is_bookkeeping(project: Project, path: str) -> bool:
