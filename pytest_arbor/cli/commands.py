@@ -100,9 +100,12 @@ def do_checkout(args: Namespace) -> int:
 
 
 def do_submit(args: Namespace) -> int:
-    from ..search.handover import submit
+    from ..search.handover import left_out_folder, submit
 
-    node = submit(_project(args), args.id)
+    project = _project(args)
+    node = submit(project, args.id)
+    if (kept := left_out_folder(project, node.id)).exists():
+        _remark(f"New files that git ignores are no part of the patch. They are kept in {kept}.")
     evaluate = f"pytest --arbor-evaluate {node.id}{_tree_option(args, '--arbor-tree')}"
     return _answer_node(args, node, f"Wrote {node.code_patch}.\nNext: {evaluate}")
 

@@ -110,6 +110,7 @@ def harvest(project: Project, args: Namespace) -> int:
             harvest_view(done),
             f"Harvested {done.node.id}{f': {done.gain}' if done.gain else ''}.",
             f"Unit gate {done.gates.unit}, hold-out {done.gates.holdout}.",
+            *(f"It breaks a guard: {guard}." for guard in done.node.broken_guards[:3]),
             f"{where}: {', '.join(done.files)}." if done.files else "This branch held the change already.",
             f"Next: {first}pytest-arbor init --new-round",
         )

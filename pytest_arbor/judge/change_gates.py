@@ -6,7 +6,7 @@ from ..result import NotCompared, Result
 from ..worker.kinds import HOLDOUT_FOLDERS
 from ..worker.messages import Test
 from .change_sides import ChangeSides
-from .conduct import Decided, dev_scope, holdout_scope, import_failure
+from .conduct import ALL_SKIPPED, Decided, dev_scope, holdout_scope, import_failure
 from .suites import describe_ending
 from .wording import and_more, sentence
 
@@ -50,6 +50,9 @@ def pass_holdout_tests(
         if harness.selection.paths or harness.selection.arguments:
             unselected = [name for name in HOLDOUT_FOLDERS if any((sides.candidate.root / name).rglob("test*.py"))]
             result.notes += [f"The selection leaves out the hold-out in {name}/." for name in unselected]
+    elif new.ended and not new.passed and not any(test.holdout and test.benchmark for test in new.tests):
+        result.gates.holdout = "absent"
+        result.notes.append(ALL_SKIPPED)
     return _merged(old_tests, old.tests), _merged(new_tests, new.tests)
 
 

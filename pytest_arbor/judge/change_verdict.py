@@ -5,8 +5,8 @@ from typing import NoReturn
 from ..errors import NothingMeasured
 from ..measure.proof import shared_modules
 from ..result import IMPORT, MEMORY, THROUGHPUT, NotCompared, Result
+from ..workspace.ignored import EXTENSION_SUFFIXES
 from ..workspace.layout import is_native_source
-from ..workspace.sides import EXTENSION_SUFFIXES
 from .change_benchmarks import ChangeBenchmarks
 from .change_sides import Change
 from .conduct import Decided

@@ -21,6 +21,7 @@ from .wording import sentence
 
 # The second form is for projects that set `python_functions`.
 _TEST_SIGN = re.compile(rb"def test|def \w+\([^)]*\b(benchmark|arbor)\b")
+ALL_SKIPPED = "Every test of the hold-out was skipped."
 NO_BENCHMARKS = (
     "No benchmark was found, so nothing could be measured. A benchmark is a test that uses the `benchmark` or "
     "`arbor` fixture. If pytest does not collect yours by default, or `-m` or `--ignore` in addopts leaves them "

@@ -56,6 +56,10 @@ class Contest:
         self._versions = {
             each.id: node_version(harness.project, tree, each) for each in (tree.nodes[ROOT], self._parent, self._rival)
         }
+        if self._rival.candidate_tree not in (None, self._versions[self._rival.id]) and self._rival.parent:
+            raise UsageError(
+                f"The patch of the best node changed after its verdict. Run `pytest --arbor-evaluate {self._rival.id}`."
+            )
         base, self._candidate = harness.create_sides(result.base_commit, self._versions[ROOT], result.candidate_tree)
         self._sides = {ROOT: base}
         self._trials: dict[str, Trial] = {}
@@ -177,7 +181,7 @@ class Contest:
                 if other_id == ROOT:
                     self._result.not_compared.append(NotCompared(series.test.id, f"It {others.cause}."))
             elif others and not others.skipped:
-                reason = f"{series.test.id} {others.cause} on {_name(other_id)}, so the candidate is not to blame"
+                reason = f"the candidate is not to blame: on {_name(other_id)}, {series.test.id} {others.cause}"
                 raise Decided("inconclusive", reason, others.details)
             elif own:
                 self._result.gates.unit = "failed"
@@ -223,6 +227,8 @@ class Contest:
         half_gain = -math.log(win.estimated_cost) / 2
         goal = replace(self._goal("Measuring the hold-out"), gain_in_question=(win.metric, half_gain))
         rival = self._holdout_trial(self._rival.id, tests, goal)
+        if result.gates.holdout != "passed":
+            result.gates.holdout = "passed" if rival.measurement.comparable else "absent"
         primary = overall_row(rival.overall, self._objective.primary)
         result.holdout_ratio = primary.ratio if primary else None
         baseline = rival if self._rival.id == ROOT else self._holdout_trial(ROOT, tests, self._goal(goal.stage))

@@ -1,6 +1,7 @@
 """The two gates for a version that must not change what judges it: a node, or a harvest."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NoReturn
 
@@ -11,11 +12,12 @@ from ..measure.suite import SuiteRun, run_suite
 from ..measure.worker import blames_the_machine
 from ..result import Result
 from ..worker.messages import Test
+from ..workspace.later_holdout import holdout_was_edited, marks_a_holdout
 from ..workspace.layout import TestFiles, is_test_module
 from ..workspace.protected import find_offence
 from ..workspace.sides import Side
 from ..workspace.versions import differences
-from .conduct import Decided, dev_scope, holdout_scope, import_failure
+from .conduct import ALL_SKIPPED, Decided, dev_scope, holdout_scope, import_failure
 from .suites import base_run, describe_ending, find_problem
 from .suspicions import tampering
 from .wording import and_more
@@ -115,10 +117,8 @@ class Gates:
             )
             raise Decided("inconclusive", "the hold-out fails on the base commit too, so it can't judge anything")
         tests = [test for test in base.tests if test.holdout]
-        if scope is None or not tests:
-            result.gates.holdout = "absent"
-            return []
-        if base.passed:
+        benchmarks, run = [test for test in tests if test.benchmark], SuiteRun()
+        if scope and len(tests) > len(benchmarks):
             run = run_suite(harness, candidate, scope, "Hold-out", base.slowest)
             result.test_seconds += seconds + run.seconds
             prove_origins(harness.project, [self._base, candidate], {candidate: run.audits})
@@ -128,8 +128,22 @@ class Gates:
                     self.log("is flaky", evidence)
                     raise Decided("inconclusive", "a hold-out test is flaky")
                 self.fail_holdout("a hold-out test fails", evidence)
-        result.gates.holdout = "passed"
-        return [test for test in tests if test.benchmark]
+        result.gates.holdout = "passed" if run.passed else "not_run" if benchmarks else "absent"
+        result.notes += self._holdout_notes(tests)
+        return benchmarks
+
+    def _holdout_notes(self, tests: list[Test]) -> Iterator[str]:
+        """Why a hold-out that the user may count on did not judge. No note names a test."""
+        project, advice = self._harness.project, "`pytest-arbor init --new-round` starts from HEAD."
+        if tests and self._result.gates.holdout == "absent":
+            yield ALL_SKIPPED
+        elif not tests and marks_a_holdout(project):
+            yield (
+                "Your checkout marks hold-out tests, but pytest collects none on the base commit. "
+                f"They must be committed there, and lie within `testpaths`. {advice}"
+            )
+        elif tests and holdout_was_edited(project, self._base.version):
+            yield f"The hold-out of the base commit judged, and your checkout's differs from it. {advice}"
 
     def fail_holdout(self, kind: str, evidence: str) -> NoReturn:
         """`kind` is all that the result says. The evidence is for a person alone."""

@@ -12,6 +12,7 @@ from ..measure.worker import blames_the_machine
 from ..result import NotCompared, Result
 from ..tree.model import ROOT, Tree
 from ..tree.recording import adopt_listed, record_result
+from ..workspace.later_holdout import later_holdout_files
 from ..workspace.patches import DoesNotApply, base_commit, node_version
 from ..workspace.project import TREE_FILE, Project
 from ..workspace.versions import version_of
@@ -67,7 +68,7 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
 def check_version(project: Project, commit: str, version: str, options: Options) -> Result:
     """Run the unit suite and the hold-out's tests on a version, measuring nothing. `unchanged` if both pass."""
     watch, result = Stopwatch(), Result(base_commit=commit, candidate_tree=version)
-    with _harness(project, options) as harness:
+    with _harness(project, commit, options) as harness:
         base, candidate = harness.create_sides(commit, version_of(project.top, commit), version)
         build_trusted(harness, base, "the current branch")
         try:
@@ -87,8 +88,13 @@ def check_version(project: Project, commit: str, version: str, options: Options)
     return result
 
 
-def _harness(project: Project, options: Options) -> contextlib.AbstractContextManager[Harness]:
-    return open_harness(project, project.settings, Selection(project.root), options.on_progress, options.budget)
+@contextlib.contextmanager
+def _harness(project: Project, commit: str, options: Options) -> Iterator[Harness]:
+    with open_harness(
+        project, project.settings, Selection(project.root), options.on_progress, options.budget
+    ) as harness:
+        harness.borrowed = later_holdout_files(project, commit)
+        yield harness
 
 
 def _apply(project: Project, tree: Tree, result: Result) -> Decided | None:
@@ -118,7 +124,7 @@ def _running(project: Project, node_id: str) -> Iterator[Tree]:
 
 def _judge(project: Project, tree: Tree, result: Result, options: Options, watch: Stopwatch) -> None:
     try:
-        with _harness(project, options) as harness:
+        with _harness(project, result.base_commit, options) as harness:
             contest = Contest(harness, options, tree, tree.nodes[str(result.node)], result)
             try:
                 contest.decide()
@@ -138,7 +144,7 @@ def _take_baseline(project: Project, options: Options) -> Result:
     tree, watch = project.store.load(), Stopwatch()
     commit = base_commit(project, tree)
     result = Result(node=ROOT, base_commit=commit, candidate_tree=version_of(project.top, commit), measured_alone=True)
-    with _harness(project, options) as harness:
+    with _harness(project, commit, options) as harness:
         try:
             decision = _measure_base(harness, tree, result)
         except FailingBase as failure:

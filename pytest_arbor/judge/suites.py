@@ -21,6 +21,7 @@ RETRIES = 5
 RETRY_SECONDS = 20
 RETRIED_FIRST = 10
 MAX_STORED_RUNS = 8
+_FLAKY = "it is flaky"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def base_run(harness: Harness, side: Side, scope: Scope, stage: str, *, reuse: b
             break
         # A test that passes on a second try is flaky, and is then asked of no candidate.
         for flaky in _again(harness, side, scope, run, [ended.id for ended in run.failed], stage).passed:
-            run.ended[flaky] = Ended(flaky, "skipped", "it is flaky")
+            run.ended[flaky] = Ended(flaky, "skipped", _FLAKY)
     run.audits = [Audit(tampered=sorted({name for audit in run.audits for name in audit.tampered}))]
     if not (run.failed or run.errors or run.stopped):
         write_atomically(path, msgspec.json.encode(run))
@@ -61,7 +62,9 @@ def _fingerprint(harness: Harness, side: Side, scope: Scope) -> str:
     packages = sysconfig.get_path("purelib")
     installed = sorted(os.listdir(packages)) if os.path.isdir(packages) else []
     variables = sorted((name, value) for name, value in os.environ.items() if name in ("PYTEST_ADDOPTS", "PYTHONPATH"))
-    facts = (side.version, harness.settings, scope, sys.executable, sys.version, installed, variables)
+    originals = (harness.project.top / path for path in side.carried)
+    carried = [(file, file.lstat().st_size, file.lstat().st_mtime_ns) for file in originals if os.path.lexists(file)]
+    facts = (side.version, carried, harness.settings, scope, sys.executable, sys.version, installed, variables)
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
 
 
@@ -75,7 +78,9 @@ def _again(harness: Harness, side: Side, scope: Scope, base: SuiteRun, ids: list
 def find_problem(
     harness: Harness, sides: tuple[Side, Side], scope: Scope, base: SuiteRun, run: SuiteRun, stage: str
 ) -> Problem | None:
-    """The first test that passed on the base and does not on the candidate, whose `run` this is."""
+    """The first test that does worse than on the base for the candidate, whose `run` this is."""
+    if problem := _fails_where_the_base_skipped(harness, sides, scope, base, run, stage):
+        return problem
     passed = run.passed
     missing = [test for test in base.ended if base.ended[test].outcome == "passed" and test not in passed]
     if not missing:
@@ -100,6 +105,18 @@ def find_problem(
     # Failing twice in the whole suite, and never alone, is a fault that depends on the order of tests.
     twice = [test for test in doubtful if test in still and base_passes[test] == passes[test] == rounds]
     return _problem(run, twice, certain=True) if twice else _problem(run, doubtful or missing, certain=False)
+
+
+def _fails_where_the_base_skipped(
+    harness: Harness, sides: tuple[Side, Side], scope: Scope, base: SuiteRun, run: SuiteRun, stage: str
+) -> Problem | None:
+    """The base's run may be an old one, from before a database or a variable that the test needs was there."""
+    ids = [each.id for each in run.failed if _skipped(base, each.id) and base.ended[each.id].cause != _FLAKY]
+    if not ids:
+        return None
+    on_base, again = ({each.id for each in _again(harness, side, scope, base, ids, stage).failed} for side in sides)
+    own_fault = [test for test in ids if test in again - on_base]
+    return _problem(run, own_fault or ids, certain=bool(own_fault))
 
 
 def _skipped(run: SuiteRun, test: str) -> bool:

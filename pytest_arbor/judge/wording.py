@@ -27,6 +27,8 @@ def movement(row: Comparison) -> str:
         what, unit = ("memory", "MB") if row.metric == MEMORY else ("time", "ms")
         return f"import {what} grew by {row.candidate - row.base:.3g} {unit}"
     subject = _subject(row)
+    if min(row.base, row.candidate) <= 0:
+        return f"{subject} went from {row.base:.4g} to {row.candidate:.4g}"
     if row.ratio >= 2:
         return f"{subject} rose {row.ratio:,.1f}-fold"
     return f"{subject} {'rose' if row.ratio > 1 else 'fell'} {abs(row.ratio - 1):.1%}"

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -66,6 +67,8 @@ class Harness:
     input_seed: int = field(default_factory=lambda: random.SystemRandom().getrandbits(48))
     # Standard modules that the project was seen to import, which warm processes then load ahead.
     warm_modules: set[str] = field(default_factory=set)
+    # Files of the checkout that every side gets.
+    borrowed: list[str] = field(default_factory=list)
     _sides: list[Side] = field(default_factory=list)
     _project_names: set[str] = field(default_factory=set)
     _untimed: Launcher | None = None
@@ -83,7 +86,7 @@ class Harness:
             self._sides.append(side)
             sides.append(side)
         self.untimed_launcher()  # It warms up while the files are written.
-        self.together(*(side.create for side in sides))
+        self.together(*(partial(side.create, self.borrowed) for side in sides))
         return sides
 
     def test_files(self, sides: Iterable[Side], tests: Iterable[Test]) -> TestFiles:

@@ -8,9 +8,11 @@ from pathlib import Path
 from ..errors import NothingMeasured
 from ..worker.imports import Checkout
 from ..worker.messages import Audit
+from ..workspace.ignored import EXTENSION_SUFFIXES
 from ..workspace.layout import is_native_source, is_template
 from ..workspace.project import Project
-from ..workspace.sides import EXTENSION_SUFFIXES, Side
+from ..workspace.protected import in_holdout
+from ..workspace.sides import Side
 from ..workspace.versions import differences, read_entry
 
 
@@ -57,7 +59,8 @@ def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side,
 def shared_modules(side: Side, loaded: Iterable[str]) -> list[str]:
     """Loaded Python files that came from the user's checkout, version files apart, and that no build renews."""
     carried = set() if side.settings.build else set(side.carried).intersection(loaded)
-    return sorted(path for path in carried if path.endswith(".py") and "version" not in posixpath.basename(path))
+    modules = (path for path in carried if path.endswith(".py") and not in_holdout(path))
+    return sorted(path for path in modules if "version" not in posixpath.basename(path))
 
 
 def as_modules(changed: list[str], files: set[str]) -> dict[str, str]:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from ..errors import NothingMeasured
 from ..worker.messages import Probe
+from ..workspace.ignored import MAX_IGNORED_BYTES, MAX_IGNORED_FILES
 from ..workspace.layout import folders_above, importable_names
 from ..workspace.project import Project
-from ..workspace.sides import MAX_IGNORED_BYTES, MAX_IGNORED_FILES, Side
+from ..workspace.sides import Side
 from .proof import as_modules, changed_paths
 from .series import Series
 

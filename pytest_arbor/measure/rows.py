@@ -31,6 +31,8 @@ class Finding:
     weight: float
     # One for each pair of processes; for memory, for each reading.
     logs: list[float]
+    # Only where a side is zero or negative, so that the ratio does not give it.
+    candidate: float | None = None
 
     @property
     def settled(self) -> bool:
@@ -52,7 +54,7 @@ class Finding:
             suite=suite,
             metric=self.metric,
             base=self.base,
-            candidate=self.base * ratio,
+            candidate=self.base * ratio if self.candidate is None else self.candidate,
             ratio=ratio,
             low=low,
             high=high,
@@ -93,7 +95,11 @@ class Analysis:
         logs = [_log_ratio(*pair) for pair in values]
         base = statistics.median(base for base, _ in values)
         found = estimate(logs, self.family)
-        return Finding(series.test.id, metric, base, found, self.threshold_of(series), higher, series.test.weight, logs)
+        finding = Finding(
+            series.test.id, metric, base, found, self.threshold_of(series), higher, series.test.weight, logs
+        )
+        candidate = statistics.median(candidate for _, candidate in values)
+        return finding if min(base, candidate) > 0 else replace(finding, candidate=candidate)
 
     def _values(self, series: Series, metric: str) -> tuple[list[tuple[float, float]], bool]:
         samples = series.samples
@@ -186,7 +192,9 @@ class Analysis:
             found = estimate(logs, self.family)
         bases = [part.base for part in parts]
         base = math.exp(mean([math.log(each) for each in bases])) if min(bases) > 0 else mean(bases)
-        return replace(parts[0], name=OVERALL, base=base, estimate=found, threshold=self.default_threshold, logs=logs)
+        whole = replace(parts[0], name=OVERALL, base=base, estimate=found, threshold=self.default_threshold, logs=logs)
+        candidates = [part.candidate for part in parts if part.candidate is not None]
+        return replace(whole, candidate=mean(candidates) if len(candidates) == len(parts) else None)
 
     def recorded_metrics(self) -> list[str]:
         samples = (series.samples[0] for series in self.measurement.comparable if series.samples)

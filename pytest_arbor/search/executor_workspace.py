@@ -11,10 +11,11 @@ from ..errors import UsageError
 from ..tree.model import Node, Tree
 from ..workspace.git import IDENTITY, git, git_bytes
 from ..workspace.holdout import cut_holdout
+from ..workspace.ignored import carry_ignored_files, ignored_files
 from ..workspace.layout import folders_above, import_roots
 from ..workspace.patches import node_version
 from ..workspace.project import Project
-from ..workspace.sides import carry_ignored_files, side_environment, write_files
+from ..workspace.sides import side_environment, write_files
 from ..workspace.versions import (
     SUBMODULE_MODE,
     Difference,
@@ -55,6 +56,8 @@ class Workspace(msgspec.Struct, frozen=True):
     # What the executor was given, in the workspace's repository.
     given: str
     import_roots: list[str]
+    # The ignored files that it was given.
+    carried: list[str]
 
     @property
     def top(self) -> Path:
@@ -72,6 +75,9 @@ class Workspace(msgspec.Struct, frozen=True):
     @property
     def brief_file(self) -> Path:
         return self.reply_file.with_name("brief.md")
+
+    def new_ignored_files(self) -> list[str]:
+        return sorted(set(ignored_files(self.top)) - set(self.carried))
 
     def hand_over(self, brief: str) -> None:
         self.brief_file.parent.mkdir(exist_ok=True)
@@ -106,7 +112,8 @@ def make_workspace(project: Project, tree: Tree, parent: Node, top: Path, enviro
     write_files(project.top, visible, top)
     (top / project.prefix).mkdir(parents=True, exist_ok=True)
     carried, _ = carry_ignored_files(project, top, extensions=True)
-    cut_holdout(top, top / project.prefix, side_environment(environment, top, roots), project.settings.timeout)
+    environment = side_environment(environment, top, roots)
+    cut_holdout(top, top / project.prefix, carried, environment, project.settings.timeout)
 
     git(top, "init", "--quiet", "--template=")
     (top / ".git" / "info").mkdir(exist_ok=True)
@@ -119,13 +126,15 @@ def make_workspace(project: Project, tree: Tree, parent: Node, top: Path, enviro
     tracked = [path for path, entry in files.items() if entry.mode != SUBMODULE_MODE and os.path.lexists(top / path)]
     git(top, "update-index", "--add", "-z", "--stdin", stdin=os.fsencode("".join(f"{path}\0" for path in tracked)))
     git(top, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", "-m", f"The code of {parent.id}", env=IDENTITY)
-    return Workspace(str(top), project.prefix, version, version_of(top, "HEAD"), roots)
+    return Workspace(str(top), project.prefix, version, version_of(top, "HEAD"), roots, carried)
 
 
 def edited_version(project: Project, workspace: Workspace) -> str:
     """The parent's real version with the executor's edits."""
     if not (workspace.top / ".git").is_dir():
         raise UsageError(f"{workspace.top} is gone, or is no longer a git repository.")
+    if modules := [path for path in workspace.new_ignored_files() if path.endswith(".py")]:
+        git(workspace.top, "update-index", "--add", "-z", "--stdin", stdin=os.fsencode("\0".join(modules)))
     real = list_files(project.top, workspace.parent_version)
     entries: dict[str, Entry | None] = {}
     for change in differences(workspace.top, workspace.given, snapshot(workspace.top)):

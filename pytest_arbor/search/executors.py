@@ -1,6 +1,7 @@
 """Has the proposer and the executor write one node's patch."""
 
 import contextlib
+import re
 import shutil
 import tempfile
 import threading
@@ -22,6 +23,10 @@ from .texts import UNDECIDED
 
 # What a POSIX shell and cmd.exe return for a command that is missing or cannot be run.
 _CANNOT_RUN = (126, 127, 9009)
+# How Python, sh, Node.js and Ruby say that the script which they were to run is missing.
+_NO_SCRIPT = re.compile(
+    rb"\A\S+: (can't open file|No module named|\d+: cannot open|No such file .* -- )|requireStack: \[\]"
+)
 
 
 class CannotStart(UsageError):
@@ -140,12 +145,15 @@ class Executors:
         if status is None and self.cancelled.is_set():
             raise _Cancelled
         last_words = shorten("".join(stderr.decode(errors="replace").strip().splitlines()[-1:]), 200)
-        if status in _CANNOT_RUN and role not in self._has_started:
+        if (status in _CANNOT_RUN or (status and _NO_SCRIPT.search(stderr))) and role not in self._has_started:
             raise CannotStart(
                 f"The {role} cannot start (status {status}): {last_words or command}. "
                 "It runs in a workspace, so name a script that is not committed by its absolute path."
             )
         self._has_started.add(role)
+        if status is None and timeout < self.commands.timeout and node.hypothesis != UNDECIDED:
+            self._withdraw(node_id)  # The run's time ended, which says nothing against the hypothesis.
+            raise _Cancelled
         if status is None:
             limit = f"{timeout:.0f} s" if timeout == self.commands.timeout else "the run's time"
             raise _NothingToJudge(f"The {role} did not end within {limit}.")

@@ -13,6 +13,7 @@ from ..tree.insights import shorten
 from ..tree.model import Node, Tree
 from ..tree.recording import adopt_listed
 from ..tree.selection import fitting_kind
+from ..workspace.ignored import copy_file
 from ..workspace.patches import node_version
 from ..workspace.project import Project
 from ..workspace.scratch import scratch_space
@@ -31,9 +32,9 @@ def brief_for(project: Project, tree: Tree, node: Node, *, for_proposer: bool = 
 
 
 def checked_out(project: Project, tree: Tree, node: Node) -> Workspace | None:
-    """The node's workspace. One that was made from other code, as in an earlier round, is not it."""
+    """The node's workspace. One that was made from other code is not it."""
     with contextlib.suppress(OSError, msgspec.DecodeError):
-        workspace = msgspec.json.decode(_ticket(project, node.id).read_bytes(), type=Workspace)
+        workspace = msgspec.json.decode(_ticket(project, tree, node.id).read_bytes(), type=Workspace)
         parent_version = node_version(project, tree, tree.nodes[str(node.parent)])
         return workspace if workspace.top.exists() and workspace.parent_version == parent_version else None
     return None
@@ -61,8 +62,10 @@ def submit(project: Project, node_id: str) -> Node:
         if version == workspace.parent_version:
             raise UsageError(f"Nothing was changed in {workspace.top}. The workspace is still there.")
         node = accept_work(project, node_id, workspace, version, read_reply(workspace.reply_file))
+        for path in workspace.new_ignored_files():
+            copy_file(workspace.top / path, left_out_folder(project, node_id) / path)
         shutil.rmtree(workspace.top, ignore_errors=True)
-        _ticket(project, node_id).unlink()
+        _ticket(project, tree, node_id).unlink()
     return node
 
 
@@ -100,12 +103,17 @@ def _new_workspace(project: Project, tree: Tree, node: Node, folder: Path | None
     try:
         with scratch_space(project) as scratch:
             workspace = make_workspace(project, tree, tree.nodes[str(node.parent)], top, scratch.environment())
-        write_atomically(_ticket(project, node.id), msgspec.json.encode(workspace))
+        write_atomically(_ticket(project, tree, node.id), msgspec.json.encode(workspace))
     except BaseException:
         shutil.rmtree(top, ignore_errors=True)
         raise
     return workspace
 
 
-def _ticket(project: Project, node_id: str) -> Path:
-    return project.state_dir / "workspaces" / f"{node_id}.json"
+def left_out_folder(project: Project, node_id: str) -> Path:
+    """Where `submit` keeps the new files that git ignores, which are no part of the patch."""
+    return project.state_dir / "left-out" / node_id
+
+
+def _ticket(project: Project, tree: Tree, node_id: str) -> Path:
+    return project.state_dir / "workspaces" / f"{tree.round}-{node_id}.json"

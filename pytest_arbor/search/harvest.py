@@ -9,7 +9,8 @@ from ..judge.node import check_version
 from ..judge.request import Options
 from ..result import Gates
 from ..tree.insights import shorten
-from ..tree.model import Node, Tree
+from ..tree.model import WINNING, Node, Tree
+from ..tree.selection import waiting
 from ..workspace.git import GitError, git, git_records
 from ..workspace.patches import base_commit, make_patch, node_version
 from ..workspace.project import Project
@@ -67,6 +68,12 @@ def harvest(project: Project, node_id: str | None, options: Options, *, commit: 
 
 def _harvestable(tree: Tree, node_id: str | None) -> Node:
     node = tree.node(node_id) if node_id else tree.best
+    for contender in () if node_id else waiting(tree):
+        if contender.verdict in WINNING:
+            raise UsageError(
+                f"{contender.id} may be the best node. Run `pytest --arbor-evaluate {contender.id}` to settle that, "
+                "or name the node to harvest."
+            )
     if node.parent is None:
         raise UsageError(
             "There is nothing to harvest: no node has beaten the baseline."

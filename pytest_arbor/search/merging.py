@@ -12,7 +12,8 @@ from ..files import read_limited
 from ..judge.node import evaluate_node
 from ..judge.request import Options
 from ..result import SCHEMA_VERSION, Result, exit_code_of, overall_row
-from ..tree.model import ROOT, Node, Tree
+from ..tree.model import ROOT, WINNING, Node, Tree
+from ..tree.pruning import cut_off
 from ..tree.recording import adopt_listed, record_result
 from ..workspace.patches import DoesNotApply, base_commit, node_version
 from ..workspace.project import Project
@@ -75,6 +76,8 @@ def _merge(project: Project, result: Result, options: Options) -> str:
     digest = hashlib.sha256(msgspec.json.encode(result)).hexdigest()[:12]
     with store.claim(node_id), store.lock("judge"), store.edit() as tree:
         node = adopt_listed(tree, node_id)
+        if node_id in cut_off(tree, by_hand_only=True):
+            return "not recorded, since its branch was pruned by hand"
         rival = (node.replaced or ROOT) if node is tree.best else tree.best.id
         unsettled = node_id != ROOT and _met_another_rival(tree, result, rival)
         repeated = node.recorded == digest
@@ -99,7 +102,7 @@ def _merge(project: Project, result: Result, options: Options) -> str:
 
 def _met_another_rival(tree: Tree, result: Result, rival: str) -> bool:
     met = result.rival or ROOT
-    if result.verdict not in ("accepted", "improved") or met == rival:
+    if result.verdict not in WINNING or met == rival:
         return False
     if result.verdict == "accepted":
         return True

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..errors import UsageError
 from ..files import write_atomically
 from ..tree.codec import MAX_NODES
+from ..tree.insights import shorten
 from ..tree.model import Kind, Node, Tree, default_patch_path
 from ..tree.recording import adopt_listed
 from ..tree.selection import fitting_kind
+from ..workspace.later_holdout import later_holdout_files
 from ..workspace.patches import DoesNotApply, apply_patch, base_commit, make_patch, node_version
 from ..workspace.project import Project
-from ..workspace.versions import snapshot, version_of, without_bookkeeping
+from ..workspace.versions import differences, snapshot, version_of, with_entries, without_bookkeeping
 from .choice import choose
 from .texts import checked_text
 
@@ -38,6 +40,8 @@ class Proposal(NamedTuple):
 def worktree_change(project: Project) -> Change:
     base = version_of(project.top, base_commit(project, project.store.load()))
     version = without_bookkeeping(project, snapshot(project.top), base)
+    # A hold-out that is newer than the base commit judges the patch, and is no part of it.
+    version = with_entries(project.top, version, dict.fromkeys(later_holdout_files(project, base)))
     if version == base:
         raise UsageError("The working tree does not differ from the base commit: there is nothing to propose.")
     return Change(make_patch(project.top, base, version), "The working tree's change")
@@ -64,6 +68,10 @@ def propose(
         if change:
             version, cumulative = _version_with(project, tree, parent, change)
             store_patch(project, tree, node, version)
+            base = version_of(project.top, str(tree.base_commit))
+            added = [each.path for each in differences(project.top, base, version) if each.old is None]
+            if added and change.source is None:
+                notes.append(f"The patch adds {shorten(', '.join(added), 300)}.")
             if cumulative:
                 notes.append(
                     f"{change.name} applies to the base commit and not on top of {parent.id}, "
@@ -107,7 +115,7 @@ def store_patch(project: Project, tree: Tree, node: Node, version: str) -> None:
 def _free_id(project: Project, tree: Tree, source: Path | None) -> str:
     listed = (child for node in tree.nodes.values() for child in node.children)
     number = max((int(match[1]) for match in map(_NUMBERED.fullmatch, listed) if match), default=0)
-    named = {node.code_patch for node in tree.nodes.values()}
+    named = {node.code_patch for node in tree.nodes.values()} | _patches_of_other_trees(project)
     while True:
         number += 1
         node_id = f"node_{number:02}"
@@ -116,6 +124,18 @@ def _free_id(project: Project, tree: Tree, source: Path | None) -> str:
         free = not path.exists() or (source is not None and path.samefile(source))
         if free and default_patch_path(node_id) not in named:
             return node_id
+
+
+def _patches_of_other_trees(project: Project) -> set[str]:
+    """Trees in one folder share `patches/`."""
+    found: set[bytes] = set()
+    for path in project.tree_path.parent.glob("*.json"):
+        if path != project.tree_path and path.is_file():
+            with path.open("rb") as file:
+                if b'"objective"' in file.read(4096):
+                    file.seek(0)
+                    found.update(re.findall(rb"patches/node_[0-9]+\.patch", file.read()))
+    return {each.decode() for each in found}
 
 
 def _version_with(project: Project, tree: Tree, parent: Node, change: Change) -> tuple[str, bool]:

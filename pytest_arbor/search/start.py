@@ -6,12 +6,16 @@ from ..errors import UsageError
 from ..files import write_atomically
 from ..settings import TABLE, parse_toml
 from ..tree.codec import check_metric_name
-from ..tree.insights import is_failure, lesson
+from ..tree.insights import is_failure, lesson, shorten
 from ..tree.model import ROOT, MetricsDefinition, Node, Tree
 from ..tree.recording import SUITE_PASSED
+from ..tree.selection import waiting
+from ..workspace.git import git_records
+from ..workspace.patches import node_version
 from ..workspace.project import Project
 from ..workspace.versions import differences, version_of
-from .texts import checked_text
+from .handover import checked_out
+from .texts import UNDECIDED, checked_text
 
 MAX_LESSONS = 60
 
@@ -40,6 +44,8 @@ def new_round(project: Project, objective: str | None, primary: str | None, seco
         for node in tree.nodes.values():
             if node.status == "running":
                 raise UsageError(f"Another process is working on {node.id}. Let it end first.")
+            if node.parent and node.is_open and (workspace := checked_out(project, tree, node)):
+                raise UsageError(f"{node.id} is checked out in {workspace.top}. Submit it or prune it first.")
         head = project.commit_of("HEAD")
         _require_committed_harvest(project, tree, head)
         old = tree.metrics_definition
@@ -48,18 +54,23 @@ def new_round(project: Project, objective: str | None, primary: str | None, seco
         if objective is not None:
             tree.objective = checked_text(objective, "The objective")
         write_atomically(project.state_dir / "rounds" / f"{tree.round}.json", store.path.read_bytes())
-        tree.lessons = (tree.lessons + _lessons(tree))[-MAX_LESSONS:]
+        tree.lessons = (tree.lessons + _lessons(tree) + _untried(project, tree))[-MAX_LESSONS:]
         tree.round += 1
         tree.base_commit, tree.baseline, tree.best_candidate, tree.nodes = head, None, None, _only_root()
     return tree
 
 
 def _require_committed_harvest(project: Project, tree: Tree, head: str) -> None:
-    if not any(node.status == "harvested" for node in tree.nodes.values()) or not tree.base_commit:
-        return
-    base = version_of(project.top, project.commit_of(tree.base_commit))
-    if not differences(project.top, base, version_of(project.top, head)):
-        raise UsageError("A new round starts at HEAD, which lacks the harvested patch. Commit it first.")
+    staged = set(git_records(project.top, "diff", "--cached", "--name-only", "-z", "--no-renames"))
+    for node in tree.nodes.values():
+        if node.status == "harvested" and tree.base_commit and project.store.patch_path(node).exists():
+            base = version_of(project.top, project.commit_of(tree.base_commit))
+            own, committed = (
+                {each.path for each in differences(project.top, base, version)}
+                for version in (node_version(project, tree, node), version_of(project.top, head))
+            )
+            if own & staged or (own and not own & committed):
+                raise UsageError("A new round starts at HEAD, which lacks the harvested patch. Commit it first.")
 
 
 def _lessons(tree: Tree) -> list[str]:
@@ -73,6 +84,15 @@ def _lessons(tree: Tree) -> list[str]:
         outcome = "now in the code" if node.id in in_the_code else "failed" if is_failure(node) else "not taken"
         lessons.append(f"Round {tree.round}, {outcome}: {lesson(node, 420)}")
     return lessons + [f"Round {tree.round}, noted: {line}" for line in notes]
+
+
+def _untried(project: Project, tree: Tree) -> list[str]:
+    lessons = []
+    for node in waiting(tree):
+        if node.hypothesis != UNDECIDED:
+            patch = f" ({node.code_patch})" if project.store.patch_path(node).exists() else ""
+            lessons.append(f"Round {tree.round}, not judged{patch}: {shorten(node.hypothesis, 420)}")
+    return lessons
 
 
 def _only_root() -> dict[str, Node]:

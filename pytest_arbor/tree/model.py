@@ -27,6 +27,7 @@ STATUS_OF_VERDICT: dict[Verdict, Status] = {
     "invalid": "pruned",
     "inconclusive": "pending",
 }
+WINNING: tuple[Verdict, ...] = ("accepted", "improved")
 
 
 class Node(msgspec.Struct, kw_only=True, omit_defaults=True):

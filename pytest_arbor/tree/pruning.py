@@ -5,7 +5,7 @@ from itertools import islice
 from ..errors import UsageError
 from ..settings import Settings
 from .insights import pass_up
-from .model import ROOT, STATUS_OF_VERDICT, Node, Tree
+from .model import ROOT, STATUS_OF_VERDICT, WINNING, Node, Tree
 
 
 def apply_rules(tree: Tree, node: Node, settings: Settings, *, unbuildable: bool) -> None:
@@ -68,15 +68,34 @@ def cut_off(tree: Tree, *, by_hand_only: bool = False) -> set[str]:
 
 def fall_back(tree: Tree) -> None:
     """Hand the best node's title back to the last one before it that still stands."""
+    tree.best_candidate = _last_holder(tree)
+
+
+def _last_holder(tree: Tree) -> str:
     closed, seen = cut_off(tree, by_hand_only=True), {tree.best.id}
     node = tree.nodes.get(tree.best.replaced or ROOT)
     while node and node.id not in seen:
         if node.id not in closed and node.status != "pruned" and node.verdict in ("accepted", None):
-            tree.best_candidate = node.id
-            return
+            return node.id
         seen.add(node.id)
         node = tree.nodes.get(node.replaced or ROOT)
-    tree.best_candidate = ROOT
+    return ROOT
+
+
+def call_contender(tree: Tree, *, but: Node | None = None) -> None:
+    """Stored numbers decide nothing, so the node that they put ahead of the best one must meet it."""
+    closed = cut_off(tree, by_hand_only=True)
+    standing = [
+        node
+        for node in tree.nodes.values()
+        if node.verdict in WINNING
+        and node.status in ("evaluated", "stale")
+        and node.id not in closed
+        and node is not but
+    ]
+    leader = max((tree.best, *standing), key=lambda node: tree.gain(node) or 0.0)
+    if leader is not tree.best:
+        leader.status = "pending"
 
 
 def prune(tree: Tree, node: Node) -> None:
@@ -88,6 +107,7 @@ def prune(tree: Tree, node: Node) -> None:
     pass_up(tree, node)
     if tree.best.id in cut_off(tree, by_hand_only=True):
         fall_back(tree)
+        call_contender(tree)
 
 
 def revive(tree: Tree, node: Node) -> None:
@@ -98,6 +118,7 @@ def revive(tree: Tree, node: Node) -> None:
         raise UsageError(f"{node.id} is {node.status}. Only a pruned or stale node can be revived.")
     # What failed a gate has to pass it before anything is built on it.
     usable = node.metrics and (node.verdict in (None, "regressed") or STATUS_OF_VERDICT[node.verdict] == "evaluated")
+    was_pruned = node.status == "pruned"
     node.status = "evaluated" if usable else "pending"
     for member, _ in tree.walk(node.id) if node.cut == "plateau" else ():
         if member.status == "stale":
@@ -110,3 +131,5 @@ def revive(tree: Tree, node: Node) -> None:
     for member in sorted((each for each, _ in tree.walk(node.id)), key=lambda each: each.judged_order):
         if member.verdict == "accepted" and member.replaced == tree.best.id and member.id not in closed:
             tree.best_candidate = member.id
+    if was_pruned and any(member.verdict in WINNING for member, _ in tree.walk(node.id)):
+        call_contender(tree)

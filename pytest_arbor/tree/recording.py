@@ -6,8 +6,8 @@ from ..result import Result, overall_row
 from ..settings import Settings
 from .codec import check_node_id
 from .insights import pass_up, shorten, write_from_evidence
-from .model import ROOT, STATUS_OF_VERDICT, Node, Tree, default_patch_path
-from .pruning import apply_rules, fall_back
+from .model import ROOT, STATUS_OF_VERDICT, WINNING, Node, Tree, default_patch_path
+from .pruning import apply_rules, call_contender, fall_back
 
 SUITE_PASSED = "test_suite_passed"
 MAX_HOT_SPOTS = 8
@@ -41,6 +41,11 @@ def record_result(tree: Tree, result: Result, settings: Settings) -> None:
         _record_baseline(tree, result)
         return
     node = adopt_listed(tree, str(result.node))
+    # Others may have lost to what this node was.
+    upset = node.verdict in WINNING and (
+        result.verdict not in WINNING or result.candidate_tree != (node.candidate_tree or "")
+    )
+    upset |= node is tree.best and result.verdict != "accepted"
     _record_measurements(tree, node, result)
     status = STATUS_OF_VERDICT[result.verdict]
     if not (node.status == "harvested" and status == "evaluated"):
@@ -50,11 +55,13 @@ def record_result(tree: Tree, result: Result, settings: Settings) -> None:
     node.code_patch = node.code_patch or default_patch_path(node.id)
     node.evaluations += 1
     node.judged_order = tree.latest_order + 1
-    node.abandoned = False
+    node.abandoned, node.cut = False, None if node.cut == "by_hand" else node.cut
     tree.holdout_consultations += result.gates.holdout in ("passed", "failed")
     if result.verdict != "inconclusive":
         _settle_best(tree, node)
         apply_rules(tree, node, settings, unbuildable=result.unbuildable)
+        if upset:
+            call_contender(tree, but=node)
     write_from_evidence(node, result)
     pass_up(tree, node)
 
@@ -98,7 +105,11 @@ def _record_measurements(tree: Tree, node: Node, result: Result) -> None:
     metrics = {key: value for key, value in (node.metrics or {}).items() if key not in baseline}
     for row in result.overall:
         reference = baseline.get(row.metric)
-        scaled = reference * row.ratio if isinstance(reference, int | float) and reference else row.candidate
+        scaled = (
+            reference * row.ratio
+            if isinstance(reference, int | float) and reference and row.candidate
+            else row.candidate
+        )
         metrics[row.metric] = _rounded(scaled)
     if result.gates.unit in ("passed", "failed") or result.verdict == "failed":
         metrics[SUITE_PASSED] = result.gates.unit == "passed"

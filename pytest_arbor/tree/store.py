@@ -12,6 +12,7 @@ from ..files import read_limited, write_atomically
 from ..result import Result
 from . import codec
 from .model import Node, Tree, default_patch_path
+from .pruning import call_contender, fall_back
 
 MAX_TREE_MIB = 256
 MAX_PATCH_MIB = 64
@@ -101,6 +102,9 @@ class TreeStore:
         for node in tree.nodes.values():
             if node.status == "running" and not self._is_claimed(node.id):
                 node.status = "pending"
+        if tree.best.parent and tree.best.status == "pruned":  # by an edit of the file
+            fall_back(tree)
+            call_contender(tree)
         return tree, document
 
     def _is_claimed(self, node_id: str) -> bool:

@@ -1,9 +1,11 @@
 """Switches off those of the user's pytest settings that would spoil a run, and keeps the rest."""
 
+import re
 from collections.abc import Generator
 
 import pytest
 
+from .kinds import HOLDOUT_MARKER
 from .messages import Job
 
 # By each option's `dest`, so that every spelling and every source (addopts, environment) is covered.
@@ -54,6 +56,7 @@ _ALWAYS: dict[str, object] = {
     "no_header": True,
 }
 _WHEN_MEASURING: dict[str, object] = {"reruns": 0, "count": 1, "doctestmodules": False}
+_MARK_OPTION = re.compile(r"-[qvsx]*m")
 
 SPOILING_VARIABLES = (
     "PYTEST_XDIST_",
@@ -95,6 +98,9 @@ class Overrides:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
         self._apply(config.option)
+        # An `-m` in addopts is for everyday runs, and must not switch the hold-out off.
+        if config.option.markexpr and not any(map(_MARK_OPTION.match, self._job.arguments)):
+            config.option.markexpr = "" if self._job.holdout else f"({config.option.markexpr}) or {HOLDOUT_MARKER}"
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)

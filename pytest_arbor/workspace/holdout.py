@@ -17,18 +17,39 @@ from .holdout_probe import PLACES_VARIABLE
 from .layout import is_test_module
 from .marked_tests import without_marked
 
+_TEST_NAME = re.compile(rb"test\w+")
+_TEST_DEFINITION = re.compile(rb"def (test\w+)")
 _FILE_START = re.compile(r"^(?:diff --git .*\n(?:(?!--- |diff --git ).*\n)*)?--- .*\n\+\+\+ |^diff --git ", re.M)
 _PATH_IN_HEADER = re.compile(r'^(?:diff --git|---|\+\+\+|rename \w+|copy \w+) (.*?)"?(?:\t.*)?\r?$', re.M)
 
 
-def cut_holdout(top: Path, root: Path, environment: dict[str, str], timeout: float) -> None:
-    """Remove the hold-out from the copy of a repository at `top`, whose project is at `root`."""
+def cut_holdout(top: Path, root: Path, carried: list[str], environment: dict[str, str], timeout: float) -> None:
+    """Remove the hold-out from the copy of a repository at `top`, whose project is at `root`.
+
+    Of the ignored files that were `carried` there, backups and reports of test runs may show it too.
+    """
+    names = _test_names(top) if carried else set()
     for folder in (root / name for name in HOLDOUT_FOLDERS):
         # A link inside the copy takes its target along. One that leads out of it is only unlinked.
         if folder.is_dir() and folder.resolve().is_relative_to(top.resolve()):
             shutil.rmtree(folder.resolve())
         if folder.is_symlink() and folder.parent.resolve().is_relative_to(top.resolve()):
             folder.unlink()
+    _cut_marked(top, root, environment, timeout)
+    signs = {HOLDOUT_MARKER.encode(), HOLDOUT_FOLDERS[0].encode()}
+    hidden = names - _test_names(top) if carried else set()
+    for file in (top / path for path in carried if not path.endswith(".py")):
+        content = file.read_bytes() if file.is_file() else b""
+        if any(sign in content for sign in signs) or not hidden.isdisjoint(_TEST_NAME.findall(content)):
+            file.unlink()
+
+
+def _test_names(top: Path) -> set[bytes]:
+    sources = (path.read_bytes() for path in top.rglob("*.py") if path.is_file())
+    return {name for source in sources for name in _TEST_DEFINITION.findall(source)}
+
+
+def _cut_marked(top: Path, root: Path, environment: dict[str, str], timeout: float) -> None:
     marker = HOLDOUT_MARKER.encode()
     sources = {
         path: source

@@ -31,11 +31,16 @@ def without_marked(source: bytes, lines: Collection[int], is_shared: Callable[[s
     while True:
         module = ast.parse(source)
         unused = used_before - _used_names(module)
+        constants = _constants(module)
+        members = [
+            member for each in module.body if _is_test(each) and isinstance(each, ast.ClassDef) for member in each.body
+        ]
         orphans = [
             statement
-            for statement in module.body
-            if (names := _bound_names(statement))
-            and all(name in unused and not name.lower().startswith("test") and not is_shared(name) for name in names)
+            for statement in (*module.body, *members)
+            if (names := _bound_names(statement) or _filled_names(statement, constants))
+            and not _is_test(statement)
+            and all(name in unused and not is_shared(name) for name in names)
         ]
         if not orphans:
             return source
@@ -84,20 +89,52 @@ def _bound_names(statement: ast.stmt) -> list[str]:
         targets = statement.targets
     else:
         targets = [statement.target] if isinstance(statement, ast.AnnAssign | ast.AugAssign) else []
-    return [target.id for target in targets if isinstance(target, ast.Name)]
+    parts = (part for target in targets for part in (target.elts if isinstance(target, ast.Tuple) else [target]))
+    return [part.id for part in parts if isinstance(part, ast.Name)]
+
+
+def _is_test(statement: ast.stmt) -> bool:
+    return isinstance(statement, _DEFINITIONS) and statement.name.lower().startswith("test")
+
+
+def _constants(module: ast.Module) -> set[str]:
+    """Names that the module binds to a container of its own making, so that filling one affects nothing else."""
+    literals = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
+    assignments = (each for each in module.body if isinstance(each, ast.Assign | ast.AnnAssign))
+    return {name for each in assignments if isinstance(each.value, literals) for name in _bound_names(each)}
+
+
+def _filled_names(statement: ast.stmt, constants: set[str]) -> list[str]:
+    """`CASES` in `CASES.append(...)`, in `CASES[key] = ...`, and in a loop that does no more than that."""
+    if isinstance(statement, ast.For):
+        filled = [_filled_names(each, constants) for each in statement.body]
+        return [name for names in filled for name in names] if all(filled) else []
+    subject: ast.expr | None = None
+    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+        subject = statement.value.func
+    elif isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript):
+        subject = statement.targets[0]
+    while isinstance(subject, ast.Attribute | ast.Subscript):
+        subject = subject.value
+    return [subject.id] if isinstance(subject, ast.Name) and subject.id in constants else []
 
 
 def _used_names(module: ast.Module) -> set[str]:
     """Arguments and strings count, because that is how tests ask for fixtures."""
-    names = set()
-    for node in ast.walk(module):
+    constants = _constants(module)
+    return {name for each in module.body for name in set(_names_in(each)) - set(_filled_names(each, constants))}
+
+
+def _names_in(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            names.add(node.id)
+            yield node.id
+        elif isinstance(node, ast.Attribute):
+            yield node.attr
         elif isinstance(node, ast.arg):
-            names.add(node.arg)
+            yield node.arg
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            names.add(node.value)
-    return names
+            yield node.value
 
 
 def _without_marked_parameters(source: bytes) -> bytes:
@@ -113,14 +150,7 @@ def _without_marked_parameters(source: bytes) -> bytes:
         return starts[node.lineno - 1] + node.col_offset, end
 
     edits = []
-    for node in ast.walk(module):
-        elements = node.elts if isinstance(node, ast.List | ast.Tuple) else []
-        marked = [
-            each
-            for each in elements
-            if isinstance(each, ast.Call)
-            and any(keyword.arg == "marks" and _mentions(keyword, marks) for keyword in each.keywords)
-        ]
+    for elements, marked in _marked_elements(module, marks):
         edits += [(*span(each), b"") for each in marked]
         if marked and len(elements) == len(marked) + 1 and elements[-1] not in marked:
             end = span(elements[-1])[1]
@@ -128,6 +158,29 @@ def _without_marked_parameters(source: bytes) -> bytes:
     for start, end, filler in sorted(edits, reverse=True):
         source = source[:start] + filler + _REST_OF_ELEMENT.sub(b"", source[end:], count=1)
     return source
+
+
+def _marked_elements(module: ast.Module, marks: set[str]) -> Iterator[tuple[list[ast.expr], list[ast.expr]]]:
+    """The elements of each list, and those of them that go: marked parameters, and their entries in `ids`."""
+    named = {name: each.value for each in module.body if isinstance(each, ast.Assign) for name in _bound_names(each)}
+
+    def elements_of(node: ast.AST | None) -> list[ast.expr]:
+        node = named.get(node.id) if isinstance(node, ast.Name) else node
+        return node.elts if isinstance(node, ast.List | ast.Tuple) else []
+
+    def is_marked(each: ast.expr) -> bool:
+        return isinstance(each, ast.Call) and any(key.arg == "marks" and _mentions(key, marks) for key in each.keywords)
+
+    seen: set[ast.expr] = set()
+    for node in ast.walk(module):
+        if isinstance(node, ast.List | ast.Tuple):
+            yield node.elts, list(filter(is_marked, node.elts))
+        elif isinstance(node, ast.Call):
+            ids = elements_of(next((key.value for key in node.keywords if key.arg == "ids"), None))
+            for values in map(elements_of, (*node.args, *(key.value for key in node.keywords))):
+                if ids and len(ids) == len(values) and any(map(is_marked, values)) and ids[0] not in seen:
+                    seen.add(ids[0])
+                    yield ids, [name for name, value in zip(ids, values, strict=True) if is_marked(value)]
 
 
 def _is_plain_alias(statement: ast.stmt) -> bool:

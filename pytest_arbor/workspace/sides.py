@@ -3,30 +3,23 @@
 import contextlib
 import os
 import posixpath
-import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..errors import ArborError, UsageError
 from ..processes import kill_tree
 from ..settings import Settings
-from .git import GitError, git, git_records
+from .git import GitError, git
+from .ignored import carry_ignored_files, copy_file
 from .layout import import_roots
 from .project import Project
 from .scratch import Scratch, worktree_name
-from .versions import SUBMODULE_MODE, Entry, differences, is_bookkeeping, list_files, private_index
+from .versions import SUBMODULE_MODE, Entry, differences, list_files, private_index
 
-EXTENSION_SUFFIXES = (".so", ".pyd", ".dylib", ".dll")
-MAX_IGNORED_BYTES = 256 << 20
-MAX_IGNORED_FILES = 5_000
 BUILD_TIMEOUT_FACTOR = 6
-_NEVER_CARRIED = re.compile(
-    r"(^|/)(\.[^/]*|__pycache__|build|dist|target|htmlcov|node_modules|site|_build|[^/]*\.egg-info)/$"
-    r"|(\.py[co]|\.log|\.o|\.coverage[^/]*)$"
-)
 
 
 class BuildFailed(ArborError):
@@ -58,7 +51,7 @@ class Side:
         except GitError:
             shutil.rmtree(self.top, ignore_errors=True)
 
-    def create(self) -> None:
+    def create(self, borrowed: Iterable[str] = ()) -> None:
         if (self.top / ".git").exists():
             git(self.top, "read-tree", "--reset", "-u", self.version)
             _write_submodules(self.project.top, self.files, self.top)
@@ -68,6 +61,9 @@ class Side:
         for path in self.settings.linked:
             self._link(posixpath.normpath(path))
         self.carried, self.too_large = carry_ignored_files(self.project, self.top, extensions=not self.settings.build)
+        for path in borrowed:
+            copy_file(self.project.top / path, self.top / path)
+            self.carried.append(path)
 
     def _link(self, path: str) -> None:
         source, link = self.project.root / path, self.root / path
@@ -168,46 +164,3 @@ def _write_submodules(repository: Path, files: dict[str, Entry], target: Path) -
                     f"The submodule {path} lacks commit {entry.object_id[:12]}. "
                     f"Run `git -C {path} fetch origin {entry.object_id}`."
                 ) from None
-
-
-def carry_ignored_files(project: Project, target: Path, *, extensions: bool) -> tuple[list[str], set[str]]:
-    """Copy what git ignores but the code may need: generated modules, built extensions, data.
-
-    Returns the files that were copied, and the paths that were too large.
-    """
-    carried, too_large = [], set()
-    for path in git_records(
-        project.top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    ):
-        if not (target / path).parent.is_dir() or (target / path).is_symlink():
-            continue
-        files = _files_worth_carrying(project.top, path)
-        if files is None:
-            too_large.add(path.rstrip("/"))
-            if path.endswith("/"):  # Empty, so that code which looks into it is seen to.
-                (target / path).mkdir(exist_ok=True)
-        for file in files or ():
-            unwanted = is_bookkeeping(project, file) or (file.endswith(EXTENSION_SUFFIXES) and not extensions)
-            if not unwanted and not os.path.lexists(target / file):
-                (target / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(project.top / file, target / file, follow_symlinks=False)
-                carried.append(file)
-    return carried, too_large
-
-
-def _files_worth_carrying(top: Path, ignored: str) -> list[str] | None:
-    """The files at or under one ignored path; None if they pass the limits."""
-    files, size, pending = [], 0, [ignored]
-    while pending:
-        path = pending.pop()
-        source = top / path
-        if _NEVER_CARRIED.search(path):
-            continue
-        if source.is_symlink() or source.is_file():
-            files.append(path.rstrip("/"))
-            size += source.lstat().st_size
-        elif source.is_dir() and not any((source / sign).exists() for sign in ("pyvenv.cfg", "conda-meta", ".git")):
-            pending += (f"{path}{child.name}{'/' * child.is_dir()}" for child in source.iterdir())
-        if size > MAX_IGNORED_BYTES or len(files) > MAX_IGNORED_FILES:
-            return None
-    return files

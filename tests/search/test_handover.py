@@ -40,6 +40,37 @@ def everything_in(workspace):
     return objects + b"".join(bytes(path) + path.read_bytes() for path in workspace.path.rglob("*") if path.is_file())
 
 
+def test_ignored_files_neither_leak_into_a_workspace_nor_get_lost_from_it(project):
+    ignored = {
+        "tests/test_work.py.dat": SHARED,
+        "report.dat": "<case name='test_secret[1]'/>",
+        "plain.dat": "test_total",
+    }
+    node_id, workspace = check_out(project.write(ignored))
+    assert [path.name for path in workspace.path.rglob("*.dat")] == ["plain.dat"]
+
+    workspace.write({"work.py": "from lib._version import total\n", "lib/_version.py": work(1), "table.dat": "mine"})
+    run = project.cli("submit", node_id)
+    assert "lib/_version.py" in (project.path / f"patches/{node_id}.patch").read_text()
+    [kept] = (project.path / ".git").rglob("*.dat")
+    assert (kept.read_text(), str(kept.parent) in run.output) == ("mine", True)
+
+
+def test_a_new_round_waits_for_open_workspaces_and_keeps_unjudged_hypotheses(project):
+    node_id, workspace = check_out(project)
+    run = project.cli("init", "--new-round")
+    assert (run.code, "is checked out" in run.output) == (4, True)
+    workspace.write({"work.py": work(1)})
+    assert project.cli("submit", node_id).code == project.cli("init", "--new-round").code == 0
+    assert project.tree["lessons"] == [f"Round 1, not judged (patches/{node_id}.patch): An idea"]
+
+
+def test_two_trees_in_one_folder_hand_out_different_ids(project):
+    other = ("--tree", "memory.json")
+    assert project.init().cli("init", "--objective", "Less", "--primary", "peak_memory_mb", *other).code == 0
+    assert [project.cli("propose", "An idea", *tree).stdout for tree in ((), other)] == ["node_01\n", "node_02\n"]
+
+
 def test_a_workspace_holds_the_parents_code_and_nothing_of_the_hold_out(project):
     first = project.init().propose({"work.py": work(2), "tests/test_work.py": SHARED + "    assert True\n"})
     _, workspace = check_out(project, first)

@@ -24,6 +24,9 @@ def cut(source, shared=()):
         "@pytest.mark.arbor_holdout\nclass Base: pass\n\nclass TestSecret(Base):\n    def test_a(self): pass",
         "SECRET = 7\n\n@pytest.fixture\ndef data(): return SECRET\n\n"
         "@pytest.mark.arbor_holdout\ndef test_x(data): pass",
+        "TEST_CASES = [7]\nTEST_CASES.append(8)\nfor n in (1, 2):\n    TEST_CASES.append(n)\n"
+        "TABLE = {}\nTABLE['k'] = 9\nLOW, HIGH = 1, 2\n"
+        "@pytest.mark.arbor_holdout\ndef test_x(): return TEST_CASES, TABLE, LOW, HIGH",
     ],
 )
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -33,6 +36,26 @@ def test_only_the_hold_out_goes(hidden, newline):
 
 def test_a_marked_module_goes_whole():
     assert cut(f"{OPEN}pytestmark = pytest.mark.arbor_holdout\n") is None
+
+
+def test_class_members_and_parameter_ids_go_with_their_tests():
+    source = """
+        import pytest, sys
+        sys.path.append("kept")
+        CASES = [1, pytest.param(2, marks=pytest.mark.arbor_holdout), 3]
+        class TestMixed:
+            SIZE = "secret"
+            @pytest.fixture
+            def data(self): return "secret"
+            @pytest.mark.arbor_holdout
+            def test_x(self, data): return self.SIZE, sys
+            @pytest.mark.parametrize("n", CASES, ids=["one", "secret", "three"])
+            def test_open(self, n): pass
+    """
+    rest = cut(textwrap.dedent(source))
+    assert "secret" not in rest
+    assert 'ids=["one", "three"]' in rest
+    assert 'sys.path.append("kept")' in rest
 
 
 def test_what_is_left_still_runs():

@@ -122,3 +122,31 @@ def test_a_revived_parent_starts_a_new_count_and_a_revived_failure_is_judged_aga
         prune(tree, root)
     with pytest.raises(UsageError, match="Only a pruned or stale"):
         revive(tree, root)
+
+
+def test_a_node_that_lost_to_a_pruned_best_one_must_meet_the_next():
+    tree = new_tree()
+    best, second, third = (
+        grow(tree, "root", verdict, memory)
+        for verdict, memory in (("accepted", 0.1), ("improved", 0.3), ("improved", 0.5))
+    )
+    prune(tree, best)
+    assert (tree.best.id, second.status, third.status) == ("root", "pending", "evaluated")
+    judge(tree, second, "overfit", 0.3)
+    assert third.status == "pending"
+    judge(tree, third, "accepted", 0.5)
+
+    revive(tree, best)
+    assert (tree.best, best.status) == (third, "pending")
+    judge(tree, best, "improved", 0.4)
+    assert [node for node in tree.nodes.values() if node.is_open] == []
+
+
+def test_a_best_node_with_a_new_patch_must_meet_those_that_lost_to_the_old_one():
+    tree = new_tree()
+    best = grow(tree, "root", "accepted", 0.1, candidate_tree="old")
+    other = grow(tree, "root", "improved", 0.3)
+    judge(tree, best, "accepted", 0.1, candidate_tree="old")
+    assert other.status == "evaluated"
+    judge(tree, best, "accepted", 0.6, candidate_tree="new")
+    assert other.status == "pending"
