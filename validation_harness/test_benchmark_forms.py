@@ -228,6 +228,66 @@ def test_inputs_that_a_call_uses_up_and_tests_with_a_runner_of_their_own(repo):
     assert note.startswith("test_iterator (and 1 more) uses up its input")
 
 
+def test_benchmarks_whose_calls_differ(repo):
+    tests = """
+    import io, itertools, work
+
+    def test_records(benchmark):
+        stream, seen = io.StringIO("0\\n" + "1000\\n" * 29), []
+        benchmark.pedantic(lambda: seen.append(work.total(int(stream.readline()))), rounds=30)
+        assert seen == [0] + [499500] * 29
+
+    def test_cycle(benchmark):
+        sizes = itertools.cycle([1000])
+        benchmark(lambda: (work.total(next(sizes)), next(sizes)))
+
+    def test_late_rounds(benchmark):
+        sizes = iter([0] * 60 + [1000] * 20)
+        benchmark.pedantic(work.total, setup=lambda: ((next(sizes),), {}), rounds=80)
+
+    def test_counts_long_rounds(benchmark):
+        seen = []
+        benchmark.pedantic(lambda: seen.append(work.total(1000) + sum(range(400_000))), rounds=60)
+        assert len(seen) == 60
+    """
+    repo.with_benchmark({"pyproject.toml": LOOSE, "tests/test_work.py": tests, "work.py": work(2)})
+    run = repo.write({"work.py": work(20)}).judge("--arbor")
+    assert changes(run) == {"records": "worse", "cycle": "worse", "late_rounds": "worse", "counts_long_rounds": "same"}
+    assert [note for note in run.result["notes"] if "own input" not in note] == []
+
+
+def test_a_thread_that_competes_for_the_gil(repo):
+    poller = """
+    import threading, time
+
+    def poll():
+        while True:
+            {}
+
+    threading.Thread(target=poll, daemon=True).start()
+    """
+    files = {"pyproject.toml": LOOSE.replace("0.3", "0.1"), "tests/test_work.py": benchmark_of("work")}
+    repo.with_benchmark({**files, "work.py": work(2, poller.format("time.sleep(5)"))})
+    run = repo.write({"work.py": work(2, poller.format("pass"))}).judge("--arbor", "--arbor-budget=120")
+    assert (run.verdict, changes(run)) == ("regressed", {"speed": "worse"})
+
+
+def test_a_native_thread_that_starts_on_import_is_there_in_the_memory_pass(repo):
+    test = """
+    import ctypes, os, work
+
+    libc = ctypes.CDLL(None)
+    libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None)
+    STARTED_IN = os.getpid()
+
+    def test_speed(benchmark):
+        benchmark(work.total, 1000)
+        assert os.getpid() == STARTED_IN
+    """
+    repo.with_benchmark({"pyproject.toml": LOOSE, "tests/test_work.py": test})
+    assert changes(repo.write({"work.py": work(40)}).judge("--arbor")) == {"speed": "worse"}
+
+
 def test_the_garbage_collector_sees_what_the_project_keeps(repo):
     module = "import gc\nTABLE = [{} for i in range(300_000)]\ndef total(n):\n    gc.collect()\n"
     files = {"pyproject.toml": LOOSE, "tests/test_work.py": benchmark_of("work"), "work.py": module.format("i")}

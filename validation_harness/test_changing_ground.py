@@ -30,6 +30,31 @@ def test_a_hold_out_that_only_the_checkout_has_judges_as_it_grows(repo, ignored)
     assert repo.judge("--arbor-evaluate", node).verdict == "overfit"
 
 
+def test_a_later_hold_out_gets_its_ignored_data_and_a_later_mark_is_pointed_out(repo):
+    started(repo, {".gitignore": "__pycache__/\n*.csv\n", "validation_harness/.gitkeep": ""})
+    reads = "def test_data():\n    open('validation_harness/cases.csv').close()\n"
+    repo.write({"validation_harness/cases.csv": "", "validation_harness/test_data.py": reads})
+    run = evaluate(repo, {"work.py": work(9)})
+    assert (run.result["gates"]["holdout"], run.result["notes"]) == ("passed", [])
+    repo.write({"tests/test_large.py": LARGE.format("@pytest.mark.arbor_holdout")})
+    assert "your checkout's differs" in evaluate(repo, {"work.py": FAST}).output
+
+
+def test_the_assertions_of_hold_out_benchmarks_bind_a_node_that_is_not_the_best(repo):
+    benchmark = "import work\ndef test_large(benchmark):\n    assert benchmark(work.total, 5000)\n"
+    started(repo, {"validation_harness/test_large.py": benchmark})
+    assert evaluate(repo, {"work.py": work(1)}).verdict == "accepted"
+    assert evaluate(repo, CUTS_CORNERS).verdict == "overfit"
+    run = evaluate(repo, {"work.py": work(9)})
+    assert (run.verdict, run.result["gates"]["holdout"]) == ("improved", "passed")
+
+
+def test_a_result_never_overwrites_the_tree(repo):
+    before = started(repo).tree
+    assert repo.pytest("--arbor-baseline", "--arbor-json", "arbor_tree.json").code == 4
+    assert repo.tree == before
+
+
 def test_a_test_that_was_skipped_at_the_baseline_counts_once_it_runs(repo):
     started(repo, {"tests/test_large.py": ONLY_WITH_A_DATABASE}).judge("--arbor-baseline")
     assert evaluate(repo, CUTS_CORNERS, env={"DATABASE": "1"}).verdict == "failed"

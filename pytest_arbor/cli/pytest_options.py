@@ -49,6 +49,9 @@ def _run(config: pytest.Config, notes: list[str]) -> int:
     paths = [] if mode in ("arbor_baseline", "arbor_evaluate") else _selected_paths(config, folder)
     start = Path(os.path.commonpath([path for path, _ in paths])) if paths else folder
     project = Project.find(start, Path(option.arbor_tree) if option.arbor_tree else None)
+    for report in filter(None, (option.arbor_json, option.arbor_markdown, getattr(option, "xmlpath", None))):
+        if Path(report).resolve() == project.tree_path.resolve():
+            raise UsageError(f"The result would overwrite the tree, {report}. Did you mean --arbor-tree?")
     with progress_display(console) as on_progress:
         options = Options(option.arbor_budget, on_progress, config.hook)
         if mode == "arbor_baseline":

@@ -56,7 +56,8 @@ class Contest:
         self._versions = {
             each.id: node_version(harness.project, tree, each) for each in (tree.nodes[ROOT], self._parent, self._rival)
         }
-        if self._rival.candidate_tree not in (None, self._versions[self._rival.id]) and self._rival.parent:
+        is_edited = self._rival.candidate_tree not in (None, self._versions[self._rival.id])
+        if is_edited and self._rival is tree.best and self._rival.parent:
             raise UsageError(
                 f"The patch of the best node changed after its verdict. Run `pytest --arbor-evaluate {self._rival.id}`."
             )
@@ -84,6 +85,7 @@ class Contest:
         progress = self._advance_over_parent()
         holdout_benchmarks = self._gates.pass_holdout_tests(self._candidate)
         if broken:
+            self._gates.try_holdout_benchmarks(self._candidate, holdout_benchmarks)
             raise Decided("tradeoff", f"{progress}, but it breaks a guard: {largest_movement(broken)}")
         self._require_answer(baseline)
         for doubt in (each for each in baseline.suspicions if not each.certain):
@@ -93,10 +95,13 @@ class Contest:
         win = self._objective.winning_row(rival.overall)
         if win is None:
             self._require_answer(rival, only_overall=True)
+            self._gates.try_holdout_benchmarks(self._candidate, holdout_benchmarks)
             raise Decided("improved", f"{progress}, but it does not beat the best node, {self._rival.id}")
-        if holdout_benchmarks:
-            self._confirm_on_holdout(holdout_benchmarks, win)
-        agreement = "there is no hold-out to confirm it" if result.gates.holdout == "absent" else "the hold-out agrees"
+        agreement = "the hold-out agrees"
+        if holdout_benchmarks and not self._confirm_on_holdout(holdout_benchmarks, win):
+            agreement = f"the hold-out passes, though its benchmarks do not measure {metric_name(win.metric)}"
+        if result.gates.holdout == "absent":
+            agreement = "there is no hold-out to confirm it"
         raise Decided(
             "accepted",
             f"{movement(win)} against {_name(self._rival.id)}, no guard is broken, and {agreement}",
@@ -222,13 +227,12 @@ class Contest:
         for row in open_regressions(trial.overall + ([] if only_overall else trial.rows), self._objective.metrics):
             raise Decided("inconclusive", still_open(row))
 
-    def _confirm_on_holdout(self, tests: list[Test], win: Comparison) -> None:
+    def _confirm_on_holdout(self, tests: list[Test], win: Comparison) -> bool:
+        """Returns whether its benchmarks measure the metric that was won."""
         result, gates = self._result, self._gates
         half_gain = -math.log(win.estimated_cost) / 2
         goal = replace(self._goal("Measuring the hold-out"), gain_in_question=(win.metric, half_gain))
         rival = self._holdout_trial(self._rival.id, tests, goal)
-        if result.gates.holdout != "passed":
-            result.gates.holdout = "passed" if rival.measurement.comparable else "absent"
         primary = overall_row(rival.overall, self._objective.primary)
         result.holdout_ratio = primary.ratio if primary else None
         baseline = rival if self._rival.id == ROOT else self._holdout_trial(ROOT, tests, self._goal(goal.stage))
@@ -248,21 +252,10 @@ class Contest:
         if undecided or (gain and gain.change != "better"):
             result.gates.holdout = "not_run"
             raise Decided("inconclusive", "the budget ended before the hold-out showed or ruled out the gain")
+        return gain is not None
 
     def _holdout_trial(self, node_id: str, tests: list[Test], goal: Goal) -> Trial:
-        other = self._side(node_id)
-        trial = run_trial(self._harness, [other, self._candidate], tests, goal)
-        for series in trial.failed:
-            others = series.failure_on(other)
-            failure = others or series.failure_on(self._candidate)
-            evidence = f"{series.test.id} {failure}\n{failure.details if failure else ''}"
-            if others is None:
-                self._gates.fail_holdout("a hold-out benchmark fails", evidence)
-            if not others.skipped:
-                self._gates.log(f"on {_name(node_id)}", evidence)
-                self._result.gates.holdout = "not_run"
-                raise Decided("inconclusive", f"a hold-out benchmark fails on {_name(node_id)} too")
-        return trial
+        return self._gates.holdout_trial([self._side(node_id), self._candidate], _name(node_id), tests, goal)
 
 
 def _name(node_id: str) -> str:

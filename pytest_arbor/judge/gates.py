@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import NoReturn
 
 from ..errors import MachineFault, NothingMeasured
+from ..measure.engine import Goal
 from ..measure.harness import Harness
 from ..measure.proof import prove_origins
 from ..measure.suite import SuiteRun, run_suite
 from ..measure.worker import blames_the_machine
 from ..result import Result
 from ..worker.messages import Test
-from ..workspace.later_holdout import holdout_was_edited, marks_a_holdout
+from ..workspace.later_holdout import count_marks, holdout_was_edited
 from ..workspace.layout import TestFiles, is_test_module
 from ..workspace.protected import find_offence
 from ..workspace.sides import Side
@@ -20,6 +21,7 @@ from ..workspace.versions import differences
 from .conduct import ALL_SKIPPED, Decided, dev_scope, holdout_scope, import_failure
 from .suites import base_run, describe_ending, find_problem
 from .suspicions import tampering
+from .trial import Trial, run_trial
 from .wording import and_more
 
 HOLDOUT_LOG = "holdout.log"
@@ -137,13 +139,33 @@ class Gates:
         project, advice = self._harness.project, "`pytest-arbor init --new-round` starts from HEAD."
         if tests and self._result.gates.holdout == "absent":
             yield ALL_SKIPPED
-        elif not tests and marks_a_holdout(project):
+        elif not tests and count_marks(project):
             yield (
                 "Your checkout marks hold-out tests, but pytest collects none on the base commit. "
                 f"They must be committed there, and lie within `testpaths`. {advice}"
             )
         elif tests and holdout_was_edited(project, self._base.version):
             yield f"The hold-out of the base commit judged, and your checkout's differs from it. {advice}"
+
+    def try_holdout_benchmarks(self, candidate: Side, tests: list[Test]) -> None:
+        """Where their figures decide nothing, their assertions still do."""
+        if tests:
+            self._harness.budget = None  # This is testing, which a spent budget must not skip.
+            self.holdout_trial([self._base, candidate], "the base", tests, Goal("Trying the hold-out", once=True))
+
+    def holdout_trial(self, sides: list[Side], other_name: str, tests: list[Test], goal: Goal) -> Trial:
+        trial, gates = run_trial(self._harness, sides, tests, goal), self._result.gates
+        for series in trial.failed:
+            others, own = (series.failure_on(side) for side in sides)
+            if others and not others.skipped:
+                self.log(f"on {other_name}", f"{series.test.id} {others}\n{others.details}")
+                gates.holdout = "not_run"
+                raise Decided("inconclusive", f"a hold-out benchmark fails on {other_name} too")
+            if own and not (others and own.skipped):
+                self.fail_holdout("a hold-out benchmark fails", f"{series.test.id} {own}\n{own.details}")
+        if gates.holdout != "passed":
+            gates.holdout = "passed" if trial.measurement.comparable else "absent"
+        return trial
 
     def fail_holdout(self, kind: str, evidence: str) -> NoReturn:
         """`kind` is all that the result says. The evidence is for a person alone."""

@@ -59,7 +59,6 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
         else:
             with _running(project, node_id) as tree:
                 _judge(project, tree, result, options, watch)
-        result.next_command = _next_command(project, result)
         _record(project, result)
     announce(result, options)
     return result
@@ -77,7 +76,7 @@ def check_version(project: Project, commit: str, version: str, options: Options)
             gates.refuse_failing_base()
             gates.pass_unit(candidate)
             pass_added_gates(options, base, candidate, result)
-            gates.pass_holdout_tests(candidate)
+            gates.try_holdout_benchmarks(candidate, gates.pass_holdout_tests(candidate))
             decision = Decided("unchanged", "both gates pass")
         except FailingBase as failure:
             result.gates.unit = "failed"
@@ -152,7 +151,6 @@ def _take_baseline(project: Project, options: Options) -> Result:
             decision = Decided("failed", str(failure), failure.details)
     conclude(result, decision, watch, gain_required=False)
     if not result.exit_code:
-        result.next_command = _next_command(project, result)
         _record(project, result)
     return result
 
@@ -186,10 +184,11 @@ def _measure_base(harness: Harness, tree: Tree, result: Result) -> Decided:
 def _record(project: Project, result: Result) -> None:
     with project.store.edit() as tree:
         record_result(tree, result, project.settings)
+        result.next_command = _next_command(project, result, dead_end=tree.nodes[str(result.node)].dead_end)
         project.store.save_evidence(result)
 
 
-def _next_command(project: Project, result: Result) -> str:
+def _next_command(project: Project, result: Result, *, dead_end: bool) -> str:
     node = shlex.quote(str(result.node))
     tree = "" if project.tree_path == project.root / TREE_FILE else shlex.quote(str(project.tree_path))
     if result.verdict == "inconclusive":
@@ -197,6 +196,6 @@ def _next_command(project: Project, result: Result) -> str:
         return f"pytest --arbor-evaluate {node}{budget}" + (tree and f" --arbor-tree={tree}")
     commands = {
         "accepted": "harvest",
-        "tradeoff": f'propose "<a repair>" --parent {node} --kind corrective',
+        "tradeoff": "next" if dead_end else f'propose "<a repair>" --parent {node} --kind corrective',
     }
     return f"pytest-arbor {commands.get(result.verdict, 'next')}" + (tree and f" --tree {tree}")

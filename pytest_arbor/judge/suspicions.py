@@ -101,7 +101,9 @@ def _false_clock(series: Series) -> Iterator[Suspicion]:
     if len(candidate) < 5 or not base:
         return
     batch = statistics.median(batch.span for sample in series.samples for batch in sample.base.batches)
-    if min(candidate) > 3 * min(base) + max(0.1 * batch, 1e-4):
+    # A busy thread holds the GIL for milliseconds at each step of a reply.
+    contended = any(each.parallel for sample in series.samples for each in sample.candidate.batches)
+    if min(candidate) > 3 * min(base) + max(0.1 * batch, 0.1 if contended else 1e-4):
         yield Suspicion(
             "instruments",
             f"tampers with the clock: {short(series.test.id)} reports less time than the controller's own clock saw",

@@ -25,7 +25,7 @@ def movement(row: Comparison) -> str:
     """Such as "throughput of test_parse fell 12.0%"."""
     if row.benchmark == IMPORT:
         what, unit = ("memory", "MB") if row.metric == MEMORY else ("time", "ms")
-        return f"import {what} grew by {row.candidate - row.base:.3g} {unit}"
+        return f"import {what} {'grew' if row.ratio > 1 else 'fell'} by {abs(row.candidate - row.base):.3g} {unit}"
     subject = _subject(row)
     if min(row.base, row.candidate) <= 0:
         return f"{subject} went from {row.base:.4g} to {row.candidate:.4g}"

@@ -177,11 +177,12 @@ class _Engine:
         return mean.settled
 
     def _import_is_in_doubt(self) -> bool:
-        """Import time seems to break a guard, but not yet beyond doubt."""
+        """Import time seems to break or repair a guard, but not yet beyond doubt."""
         rows = self.analysis.import_rows() if self._goal.combined else []
         return any(
-            row.metric != MEMORY and row.change != "worse" and row.candidate - row.base > IMPORT_SECONDS_ALLOWED * 1e3
+            row.change not in ("better", "worse") and abs(row.candidate - row.base) > IMPORT_SECONDS_ALLOWED * 1e3
             for row in rows
+            if row.metric != MEMORY
         )
 
     def _sample_up_to(self, count: int, chosen: list[Series]) -> None:

@@ -34,8 +34,11 @@ class Measurement:
     def note_failure(self, series: Series, failure: WorkerFailed) -> None:
         """One failure may be the machine's, or a clash between two live sides. The next try has them take turns.
 
-        That also runs a side to its end where the other one skips.
+        That also runs a side to its end where the other one skips. A pedantic test is first given all of its rounds.
         """
+        if series.pedantic and not series.all_rounds and failure.cause.startswith("failed"):
+            series.all_rounds = True
+            return
         series.failures.append(failure)
         if series.exclusive and (failure.skipped or any(each.side is failure.side for each in series.failures[:-1])):
             series.failure = failure

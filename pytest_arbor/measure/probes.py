@@ -58,7 +58,9 @@ class Probes:
     def _ask(self, workers: list[Worker], series: Series, profile_into: Path | None, count_steps: bool) -> list[Probe]:
         for worker in workers:
             capture = capture_path(profile_into or self._harness.scratch.folder, self._measurement, worker.side)
-            worker.send(Begin(series.test.id, None, str(capture), profile_into is not None, count_steps))
+            worker.send(
+                Begin(series.test.id, None, str(capture), profile_into is not None, count_steps, series.all_rounds)
+            )
         limit = self._harness.patience(series.longest_wait) * TRACING_SLOWDOWN
         replies: list[Ended | WorkerFailed] = []
         for worker in workers:

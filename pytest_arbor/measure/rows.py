@@ -65,13 +65,13 @@ class Finding:
 
 
 def _log_ratio(base: float, candidate: float) -> float:
-    """Recorded metrics may be zero or negative. The sign of the change is kept, and its size bounded."""
+    """Recorded metrics may be zero or negative. Zero counts as half a unit, so that it can't swamp a mean."""
     if base == candidate:
         return 0.0
     if base <= 0 and candidate <= 0:
         base, candidate = -candidate, -base
-    floor = max(abs(base), abs(candidate)) * 1e-6
-    return math.log(max(candidate, floor) / max(base, floor))
+    zero = min(max(base, candidate), 1) / 2
+    return math.log((candidate if candidate > 0 else zero) / (base if base > 0 else zero))
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,11 @@ class Series:
     own_timer: bool = False
     # Only the first call in a process does the work.
     spent: bool = False
+    # Whether it is pedantic, and whether it has failed for want of its rounds.
+    pedantic: bool = False
+    all_rounds: bool = False
+    # Other threads compete with the call, which shows only in batches that span several of Python's switches.
+    crowded: bool = False
     # What a round took on each side when last seen, and the longest wait for the base.
     round_seconds: list[float] = field(default_factory=list)
     longest_wait: float | None = None

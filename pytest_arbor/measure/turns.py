@@ -1,6 +1,7 @@
 """One benchmark in one pair of processes: short batches that take turns."""
 
 import contextlib
+import math
 import sys
 import time
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ SHARING_FROM_SECONDS = 0.0025
 SHARED_BATCH_SECONDS = 0.024
 LEAST_TURNS = 12
 MOST_SECONDS_AFTER_SET_UP = 0.1
+# A pedantic test's rounds may differ, so all of them are timed if they take no longer than this.
+ALL_ROUNDS_SECONDS = 0.25
+CROWDED_TURNS = 4
 _BATCHES_DIFFER_FROM = 2
 
 
@@ -68,7 +72,7 @@ class Turns:
 
     def _begin(self, following: str | None) -> None:
         for worker in self._workers:
-            worker.send(Begin(self._series.test.id, following))
+            worker.send(Begin(self._series.test.id, following, all_rounds=self._series.all_rounds))
         watch, failures = Stopwatch(), []
         for worker in self._workers:
             limit = self._harness.patience(watch.seconds if self._in_call else None)
@@ -79,7 +83,8 @@ class Turns:
                 continue
             self._in_call.append(worker)
             self._series.fresh, self._series.own_timer = ready.fresh, ready.own_timer
-            self._stepped = ready.stepped or ready.limit is not None
+            self._series.pedantic = ready.limit is not None
+            self._stepped = ready.stepped or self._series.pedantic
             self._rounds_left = min(self._rounds_left, ready.limit or sys.maxsize)
         self._set_up_seconds = watch.seconds
         self._note_wait(watch.seconds)
@@ -119,23 +124,38 @@ class Turns:
         self._choose_core(firsts)
         known = series.round_seconds if len(series.round_seconds) == len(once) else None
         costs = self._warm_up(known or self._costs(firsts, once))
+        if not series.samples and any(first.helpers for first in firsts) and not series.pedantic:
+            self._look_for_a_crowd(costs)
         shared = max(costs) > SHARING_FROM_SECONDS and self._can_share()
-        most = max(1, self._rounds_left // 4)
-        # Batches are worth about as much time as it took to get to them.
-        seconds = max(self._plan.seconds, min(self._set_up_seconds / 4, MOST_SECONDS_AFTER_SET_UP))
-        rounds = self._rounds_for(
-            costs, most, SHARED_BATCH_SECONDS if shared else max(BATCH_SECONDS, seconds / MAX_TURNS)
-        )
-        batch_seconds = max(cost * count for cost, count in zip(costs, rounds, strict=True))
-        seconds = max(seconds, min(LEAST_TURNS * batch_seconds, SHARED_BATCH_SECONDS) + 1e-9)
-        turns = int(min(max(1, seconds / batch_seconds), MAX_TURNS, self._rounds_left // max(rounds)))
-        turns -= turns % 2 if turns > 1 else 0
+        rounds, turns = self._schedule(costs, long_batches=shared or series.crowded)
         for turn in range(turns):
             last = inspect and turn == turns - 1
             timings = self._turn(rounds, keep_result=last, inspect=last, shared=shared)
             for reading, timing in zip(readings, timings, strict=True):
                 reading.batches.append(timing)
         series.round_seconds = self._costs(timings, rounds)
+
+    def _look_for_a_crowd(self, costs: list[float]) -> None:
+        if max(costs) < SHARED_BATCH_SECONDS / 2:
+            timings = self._turn(self._rounds_for(costs, MAX_ROUNDS, SHARED_BATCH_SECONDS))
+            if any(timing.parallel for timing in timings):
+                self._series.crowded, self._core = True, None
+
+    def _schedule(self, costs: list[float], *, long_batches: bool) -> tuple[list[int], int]:
+        """The rounds in each side's batch, and the number of turns."""
+        left = self._rounds_left
+        # Batches are worth about as much time as it took to get to them.
+        seconds = max(self._plan.seconds, min(self._set_up_seconds / 4, MOST_SECONDS_AFTER_SET_UP))
+        wanted = SHARED_BATCH_SECONDS if long_batches else max(BATCH_SECONDS, seconds / MAX_TURNS)
+        rounds = self._rounds_for(costs, max(1, left // 4), wanted)
+        if self._series.pedantic and left * min(costs) <= ALL_ROUNDS_SECONDS:
+            each = max(*rounds, math.ceil(left / MAX_TURNS))
+            return [each] * len(rounds), left // each
+        batch_seconds = max(cost * count for cost, count in zip(costs, rounds, strict=True))
+        seconds = max(seconds, min(LEAST_TURNS * batch_seconds, SHARED_BATCH_SECONDS) + 1e-9)
+        least = CROWDED_TURNS if self._series.crowded else 1
+        turns = int(min(max(least, seconds / batch_seconds), MAX_TURNS, left // max(rounds)))
+        return rounds, turns - turns % 2 if turns > 1 else turns
 
     def _warm_up(self, costs: list[float]) -> list[float]:
         """Unrecorded batches, until it is known how many rounds fill one."""

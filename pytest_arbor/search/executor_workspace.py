@@ -1,6 +1,7 @@
 """An executor's workspace: a repository of its own with the parent's code and without the hold-out."""
 
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -44,6 +45,7 @@ _LITTER = (
     ".pytest_cache/",
     ".ruff_cache/",
 )
+_IMPORT = re.compile(rb"^[ \t]*(?:from|import) [^(\n]*(?:\([^)]*\))?", re.MULTILINE)
 # Otherwise every file is stored as a second one, which is slow to write and to remove.
 _INTO_ONE_PACK = {"GIT_CONFIG_PARAMETERS": "'core.bigFileThreshold=0'"}
 
@@ -133,8 +135,7 @@ def edited_version(project: Project, workspace: Workspace) -> str:
     """The parent's real version with the executor's edits."""
     if not (workspace.top / ".git").is_dir():
         raise UsageError(f"{workspace.top} is gone, or is no longer a git repository.")
-    if modules := [path for path in workspace.new_ignored_files() if path.endswith(".py")]:
-        git(workspace.top, "update-index", "--add", "-z", "--stdin", stdin=os.fsencode("\0".join(modules)))
+    _track_imported_modules(workspace)
     real = list_files(project.top, workspace.parent_version)
     entries: dict[str, Entry | None] = {}
     for change in differences(workspace.top, workspace.given, snapshot(workspace.top)):
@@ -143,6 +144,19 @@ def edited_version(project: Project, workspace: Workspace) -> str:
             raise UsageError(f"{change.path} belongs to another git repository, which a patch cannot change.")
         entries[change.path] = _carried_over(project, workspace, change, real.get(change.path))
     return with_entries(project.top, workspace.parent_version, entries)
+
+
+def _track_imported_modules(workspace: Workspace) -> None:
+    """A new module may match an ignore pattern, as `lib/` often does. It counts if the edited code imports it."""
+    top = workspace.top
+    while ignored := [path for path in workspace.new_ignored_files() if path.endswith(".py")]:
+        edited = (each for each in differences(top, workspace.given, snapshot(top)) if each.path.endswith(".py"))
+        imports = b" ".join(line for each in edited for line in _IMPORT.findall(read_entry(top, each.new)))
+        names = set(re.findall(r"\w+", os.fsdecode(imports)))
+        needed = [path for path in ignored if Path(path.removesuffix("/__init__.py")).stem in names]
+        if not needed:
+            return
+        git(top, "update-index", "--add", "-z", "--stdin", stdin=os.fsencode("\0".join(needed)))
 
 
 def _carried_over(project: Project, workspace: Workspace, change: Difference, real: Entry | None) -> Entry | None:

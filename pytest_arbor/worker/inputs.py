@@ -4,6 +4,7 @@ import contextlib
 import gc
 import inspect
 import io
+import itertools
 import operator
 import types
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from .summary import DICTS, summarize
 from .target import Target
 
 _MAX_WRAPPERS = 4
+_END_WITH_THEIR_SOURCE = ("map", "filter", "zip", "enumerate", "islice", "starmap", "reader")
 
 
 def _reachable(target: Target) -> list[Any]:
@@ -35,10 +37,10 @@ def _iterators(target: Target) -> Iterator[Any]:
     """Those that it can reach, and those that a `map` or a `csv.reader` draws on. Streams are iterators too."""
     level = _reachable(target)
     for _ in range(_MAX_WRAPPERS):
+        level = [value.reader if type(value).__name__ == "DictReader" else value for value in level]
         level = [value for value in level if hasattr(type(value), "__next__")]
         yield from level
-        wrappers = [value for value in level if not issubclass(type(value), io.IOBase | types.GeneratorType)]
-        inner = gc.get_referents(*wrappers)
+        inner = gc.get_referents(*(value for value in level if type(value).__name__ in _END_WITH_THEIR_SOURCE))
         level = inner + [value for group in inner if type(group) is tuple for value in group[:_MAX_WRAPPERS]]
 
 
@@ -47,22 +49,28 @@ def summarize_containers(target: Target) -> list[Summary]:
 
 
 def rewinding(target: Target) -> Target:
-    """The target with a set-up that puts its unread streams back where they are now."""
-    places = []
-    for stream in () if target.setup else _iterators(target):
-        with contextlib.suppress(OSError, ValueError):
-            if issubclass(type(stream), io.IOBase) and stream.readable() and stream.seekable():
-                place = stream.tell()
-                if stream.read(1):
-                    places.append((stream, place))
-                stream.seek(place)
+    """The target with a set-up that rewinds each stream which the first call reads to its end."""
+    streams = () if target.setup else (each for each in _iterators(target) if issubclass(type(each), io.IOBase))
+    places = [(stream, stream.tell()) for stream in streams if _has_more(stream)]
+    rounds = itertools.count()
 
     def rewind() -> None:
+        if next(rounds) == 1:
+            places[:] = [(stream, place) for stream, place in places if _has_more(stream) is False]
         for stream, place in places:
-            if not stream.closed:
-                stream.seek(place)
+            stream.seek(place)
 
     return replace(target, setup=rewind) if places else target
+
+
+def _has_more(stream: Any) -> bool | None:
+    """None if that can't be told without taking from it."""
+    with contextlib.suppress(OSError, ValueError):
+        if stream.readable() and stream.seekable():
+            place, more = stream.tell(), stream.read(1)
+            stream.seek(place)
+            return bool(more)
+    return None
 
 
 def watch_for_exhaustion(target: Target) -> Callable[[], bool]:

@@ -94,6 +94,8 @@ class Begin:
     capture: str = ""
     profile: bool = False
     count_steps: bool = False
+    # Give a pedantic test all of its rounds, whatever they cost.
+    all_rounds: bool = False
 
 
 @dataclass

@@ -79,6 +79,14 @@ class Prober:
         self.probe: Probe | None = None
 
     def drive(self, target: Target, loop: Loop) -> Any:
+        result = self._look(target, loop)
+        while self._order.all_rounds and target.rounds_prepared < (target.limit or 0):
+            arguments = target.prepare()
+            result = loop.run(target.function, arguments, iterations=target.iterations)
+            target.clean_up(arguments)
+        return result
+
+    def _look(self, target: Target, loop: Loop) -> Any:
         self.probe = probe = Probe()
         if self._order.count_steps:
             first, result = _count_steps(target, loop)
@@ -96,6 +104,7 @@ class Prober:
 
     def _trace(self, probe: Probe, target: Target, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         watcher, function = self._watcher, target.discarding or target.function
+        patience = usage.patience_with_helpers()
         children = usage.ended_children_cpu() + usage.live_children_cpu()
         with tracing(self._order.capture) as trace:
             watcher.opened.clear()
@@ -103,7 +112,7 @@ class Prober:
             result = function(*args, **kwargs)
             opened = watcher.opened.copy()
             probe.compiled_code = watcher.compiled or _compiled_patterns() > patterns
-            usage.wait_until_quiet()
+            usage.wait_until_quiet(patience)
         probe.used_children = usage.ended_children_cpu() + usage.live_children_cpu() > children + 1e-4
         probe.kept_files = sorted(
             watcher.relative(path) for path in opened if os.path.isfile(path) and not path.startswith(_SYSTEM_FOLDERS)

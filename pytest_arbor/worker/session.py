@@ -7,6 +7,7 @@ import os
 import random
 import sys
 import threading
+import warnings
 from collections.abc import Generator
 from functools import partial
 from typing import Any
@@ -63,7 +64,7 @@ class WorkerSession:
         self.import_trace = contextlib.ExitStack()
         self._ended = Ended("", "passed")
         self._prober: Prober | None = None
-        self._can_fork = False
+        self._can_fork = self._all_rounds = False
         self._watcher = Watcher(job.top) if job.mode == "probe" else None
         if job.mode == "probe" and memory.has_memray():
             import memray  # noqa: F401  (so that the auditor sees it untouched)
@@ -97,8 +98,7 @@ class WorkerSession:
         if self._job.mode != "test":
             gc.collect()
         self.import_trace.close()
-        # A fork would lose the threads that the project started on import.
-        self._can_fork = hasattr(os, "fork") and threading.active_count() == 1
+        self._can_fork = bool(self._watcher) and self._survives_a_fork()
         self._channel.send(
             Collected(
                 tests=self.collector.tests,
@@ -110,10 +110,21 @@ class WorkerSession:
             )
         )
 
+    def _survives_a_fork(self) -> bool:
+        """A fork loses the threads that were started on import. Some pools, as NumPy's, end at a fork and restart."""
+        if not hasattr(os, "fork") or threading.active_count() > 1:
+            return False
+        if usage.has_native_threads():
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)
+                self._channel.run_in_fork(lambda: None)
+        return not usage.has_native_threads()
+
     def _measure(self, order: Begin, config: pytest.Config) -> None:
         def run_and_report() -> None:
             random.seed(f"{self._job.pair_seed} {order.id}")
             garbage.relax()
+            self._all_rounds = order.all_rounds
             self._prober = Prober(order, self._watcher) if self._watcher else None
             ended = self._run_test(order)
             if self._prober:
@@ -170,7 +181,7 @@ class WorkerSession:
             )
 
             def time_batches(target: Target, loop: Loop) -> Any:
-                return Timer(self._channel, target, loop, own_timer, self._job.top).serve()
+                return Timer(self._channel, target, loop, own_timer, self._job.top).serve(all_rounds=self._all_rounds)
 
             take_over(value, self._prober.drive if self._prober else time_batches)
         return value

@@ -26,12 +26,14 @@ class Target:
     original: Callable[..., Any] | None = None
     # A whole test, which nobody wrote to be run twice on the same fixtures.
     whole_test: bool = False
+    rounds_prepared: int = 0
 
     @property
     def runs_in_rounds(self) -> bool:
         return bool(self.setup or self.teardown) or self.iterations > 1
 
     def prepare(self) -> Arguments:
+        self.rounds_prepared += 1
         made = self.setup() if self.setup else None
         if not made:
             return self.args, self.kwargs

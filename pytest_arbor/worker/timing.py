@@ -33,10 +33,11 @@ class Timer:
         self._own_timer = own_timer
         self._first_result = self._result = _NOTHING
         self._rounds_run = 0
+        self._patience = usage.patience_with_helpers()
         self._core: int | None = None
         self._all_cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
 
-    def serve(self) -> Any:
+    def serve(self, *, all_rounds: bool) -> Any:
         """Returns what the test's call is to return."""
         # Both sides start at the same point of the collector's cycle, whatever ran before.
         gc.collect()
@@ -52,9 +53,9 @@ class Timer:
                 self._channel.send(timing)
         finally:
             self._pin(None)
-        # A pedantic test may count on its rounds, so it gets them all where that is cheap.
+        # A pedantic test may count on its rounds, so it gets them all where that is cheap or needed.
         left = (target.limit or 0) - self._rounds_run
-        if self._result is _NOTHING or 0 < left * round_seconds < CHEAP_SECONDS:
+        if self._result is _NOTHING or (left > 0 and (all_rounds or left * round_seconds < CHEAP_SECONDS)):
             self._run(Batch(max(left, 1) if self._rounds_run else 1, keep_result=True))
         return self._result
 
@@ -97,7 +98,7 @@ class Timer:
             timing.inspection = Inspection(
                 result=summary,
                 same_object=not is_first and self._result is self._first_result and has_identity(self._result),
-                trailing_cpu=usage.wait_until_quiet() / timing.calls,
+                trailing_cpu=usage.wait_until_quiet(self._patience) / timing.calls,
                 changed_input=watch_inputs and inputs != summarize_containers(target),
             )
         timing.helpers = timing.parallel or usage.has_helpers()

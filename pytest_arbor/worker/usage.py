@@ -12,6 +12,7 @@ if sys.platform != "win32":
 
 MAX_TRAILING_SECONDS = 2.0
 _SLICE = 0.01
+_GLANCE = 0.05
 
 
 class Clocks:
@@ -57,6 +58,10 @@ def has_helpers() -> bool:
     return _thread._count() > 0 or has_children()
 
 
+def has_native_threads() -> bool:
+    return len(glob.glob("/proc/self/task/*")) > 1
+
+
 def _scheduler_seconds(task: str, column: int) -> float:
     with contextlib.suppress(OSError, IndexError), open(f"{task}/schedstat") as file:
         return int(file.read().split()[column]) / 1e9
@@ -78,7 +83,12 @@ def live_children_cpu(pid: str = "self") -> float:
     return total
 
 
-def wait_until_quiet() -> float:
+def patience_with_helpers() -> float:
+    """How long to wait for them after a call. Those that are busy before it may never rest."""
+    return _GLANCE if wait_until_quiet(_GLANCE) > _GLANCE / 20 else MAX_TRAILING_SECONDS
+
+
+def wait_until_quiet(limit: float) -> float:
     """Let threads and children finish what the last call left them. Returns the CPU time that took."""
     if not has_helpers():
         return 0.0
@@ -89,7 +99,7 @@ def wait_until_quiet() -> float:
         return (Clocks.process() - Clocks.thread()) * threads + ended_children_cpu() + live_children_cpu()
 
     start = last = used()
-    deadline, quiet_slices = Clocks.wall() + MAX_TRAILING_SECONDS, 0
+    deadline, quiet_slices = Clocks.wall() + limit, 0
     while quiet_slices < 2 and Clocks.wall() < deadline:
         Clocks.sleep(_SLICE)
         now = used()

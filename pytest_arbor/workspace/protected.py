@@ -13,6 +13,7 @@ from .project import PYTEST_CONFIG_FILES, Project
 from .versions import Difference, is_bookkeeping, read_entry
 
 _START_UP_HOOKS = ("sitecustomize", "usercustomize")
+_CALLED_BY_PYTEST = ("pytest_", "pytestmark", "setup", "teardown", "setUp", "tearDown", "__")
 _JUDGING_MODULES = ("pytest", "_pytest", "pluggy", "pytest_benchmark", "pytest_arbor", "memray")
 
 
@@ -87,7 +88,7 @@ def _judging_settings(name: str, content: bytes) -> object:
 
 
 def _only_adds_tests(project: Project, change: Difference) -> bool:
-    """A new test module, or new test functions and their imports in an old one."""
+    """A new test module, or new test functions, their helpers and their imports in an old one."""
     if change.new is None or in_holdout(change.path):
         return False
     new_text = read_entry(project.top, change.new)
@@ -126,16 +127,16 @@ def _names(node: ast.AST) -> list[str]:
 def _is_harmless(statement: ast.stmt) -> bool:
     """It does nothing until its own test runs."""
     if isinstance(statement, ast.Import | ast.ImportFrom):
-        return not any(
-            name == "*" or name.startswith(("pytest_", "pytestmark", "setup", "teardown")) for name in _names(statement)
-        )
+        return not any(name == "*" or name.startswith(_CALLED_BY_PYTEST) for name in _names(statement))
     evaluated: list[ast.AST]
     if isinstance(statement, ast.ClassDef) and statement.name.startswith("Test"):
         body = statement.body[ast.get_docstring(statement) is not None :]
         if statement.keywords or not all(map(_is_harmless, body)):
             return False
         evaluated = [*statement.bases]
-    elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) and statement.name.startswith("test"):
+    elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) and not statement.name.startswith(
+        _CALLED_BY_PYTEST
+    ):
         evaluated = [statement.args, *filter(None, [statement.returns])]
     else:
         return False

@@ -6,7 +6,7 @@ import posixpath
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import ArborError, UsageError
@@ -51,7 +51,7 @@ class Side:
         except GitError:
             shutil.rmtree(self.top, ignore_errors=True)
 
-    def create(self, borrowed: Iterable[str] = ()) -> None:
+    def create(self, borrowed: Sequence[str] = ()) -> None:
         if (self.top / ".git").exists():
             git(self.top, "read-tree", "--reset", "-u", self.version)
             _write_submodules(self.project.top, self.files, self.top)
@@ -60,10 +60,10 @@ class Side:
         self.root.mkdir(parents=True, exist_ok=True)
         for path in self.settings.linked:
             self._link(posixpath.normpath(path))
-        self.carried, self.too_large = carry_ignored_files(self.project, self.top, extensions=not self.settings.build)
         for path in borrowed:
             copy_file(self.project.top / path, self.top / path)
-            self.carried.append(path)
+        ignored, self.too_large = carry_ignored_files(self.project, self.top, extensions=not self.settings.build)
+        self.carried = [*borrowed, *ignored]
 
     def _link(self, path: str) -> None:
         source, link = self.project.root / path, self.root / path

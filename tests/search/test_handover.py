@@ -21,7 +21,7 @@ def project(repo):
         {
             "tests/test_work.py": SHARED,
             "validation_harness/test_more.py": "def test_secret(): pass\n",
-            ".gitignore": "_version.py\ntests/validation_harness/\n*.dat\n",
+            ".gitignore": "_version.py\n_unused.py\ntests/validation_harness/\n*.dat\n",
         }
     ).write({"_version.py": "V = 1\n", "tests/validation_harness/cases.txt": "secret"})
 
@@ -49,9 +49,17 @@ def test_ignored_files_neither_leak_into_a_workspace_nor_get_lost_from_it(projec
     node_id, workspace = check_out(project.write(ignored))
     assert [path.name for path in workspace.path.rglob("*.dat")] == ["plain.dat"]
 
-    workspace.write({"work.py": "from lib._version import total\n", "lib/_version.py": work(1), "table.dat": "mine"})
+    workspace.write(
+        {
+            "work.py": "from lib._version import total\n",
+            "lib/_version.py": work(1),
+            "table.dat": "mine",
+            "a/_unused.py": "",
+        }
+    )
     run = project.cli("submit", node_id)
-    assert "lib/_version.py" in (project.path / f"patches/{node_id}.patch").read_text()
+    patch = (project.path / f"patches/{node_id}.patch").read_text()
+    assert ("lib/_version.py" in patch, "_unused" in patch) == (True, False)
     [kept] = (project.path / ".git").rglob("*.dat")
     assert (kept.read_text(), str(kept.parent) in run.output) == ("mine", True)
 
