@@ -98,12 +98,18 @@ class Timer:
             timing.inspection = Inspection(
                 result=summary,
                 same_object=not is_first and self._result is self._first_result and has_identity(self._result),
-                trailing_cpu=usage.wait_until_quiet(self._patience) / timing.calls,
+                trailing_cpu=self._trailing_cpu(timing.calls),
                 changed_input=watch_inputs and inputs != summarize_containers(target),
             )
         timing.helpers = timing.parallel or usage.has_helpers()
         timing.inspecting = Clocks.wall() - received - timing.span
         return timing
+
+    def _trailing_cpu(self, calls: int) -> float:
+        started = Clocks.wall()
+        cpu = usage.wait_until_quiet(self._patience)
+        # Most of a backlog that outlasts the wait was never seen, so a share for each call would hide it.
+        return cpu if Clocks.wall() - started >= usage.MAX_TRAILING_SECONDS else cpu / calls
 
     def _time(self, arguments: Arguments, calls: int, keep: bool, timing: Timing) -> None:
         function = self._target.function if keep else self._target.discarding or self._target.function
