@@ -124,7 +124,8 @@ class Turns:
         self._choose_core(firsts)
         known = series.round_seconds if len(series.round_seconds) == len(once) else None
         costs = self._warm_up(known or self._costs(firsts, once))
-        if not series.samples and any(first.helpers for first in firsts) and not series.pedantic:
+        has_company = any(first.helpers or first.native_threads for first in firsts)
+        if has_company and not series.samples and not series.pedantic:
             self._look_for_a_crowd(costs)
         shared = max(costs) > SHARING_FROM_SECONDS and self._can_share()
         rounds, turns = self._schedule(costs, long_batches=shared or series.crowded)

@@ -154,6 +154,8 @@ class Timing:
     blocked: bool = False
     parallel: bool = False
     helpers: bool = False
+    # The kernel counts another thread's CPU time only at its ticks, so a short call may not show as `parallel`.
+    native_threads: bool = False
     # The kind of object returned, if it is one that has done none of its work yet.
     lazy: str = ""
     # Whether the target can't be called again. If that shows only by trying, the batch has no calls.

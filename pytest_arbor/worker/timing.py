@@ -70,6 +70,8 @@ class Timer:
     def _run(self, batch: Batch) -> Timing:
         received = Clocks.wall()
         self._pin(batch.core)
+        if batch.core is None:
+            usage.spread_threads()
         target = self._target
         is_first = not self._rounds_run
         watch_inputs = batch.watch_inputs and is_first and not target.runs_in_rounds
@@ -101,6 +103,7 @@ class Timer:
                 trailing_cpu=self._trailing_cpu(timing.calls),
                 changed_input=watch_inputs and inputs != summarize_containers(target),
             )
+        timing.native_threads = is_first and usage.has_native_threads()
         timing.helpers = timing.parallel or usage.has_helpers()
         timing.inspecting = Clocks.wall() - received - timing.span
         return timing

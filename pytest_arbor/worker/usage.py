@@ -30,6 +30,16 @@ def pin(cores: set[int]) -> None:
             os.sched_setaffinity(0, cores)
 
 
+def spread_threads() -> None:
+    """Threads that were stopped wake on one core, where those that spin wait milliseconds for each other."""
+    if sys.platform == "linux" and has_native_threads():
+        for number, thread in enumerate(map(int, os.listdir("/proc/self/task"))):
+            with contextlib.suppress(OSError):
+                cores = sorted(os.sched_getaffinity(thread))
+                os.sched_setaffinity(thread, {cores[number % len(cores)]})
+                os.sched_setaffinity(thread, cores)
+
+
 def waits() -> int | None:
     """How often this process gave up the CPU of its own accord. None where the count can't be trusted."""
     if sys.platform == "linux":

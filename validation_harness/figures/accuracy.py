@@ -20,8 +20,8 @@ OUR_TRIALS = (
     (5, "quiet", 2, 20),
     (5, "loaded", 2, 20),
 )
-PEER_TRIALS = {"pyperf": 1, "asv": 3}
-DEFAULT_PEER_TRIALS = 4
+PEER_TRIALS = {"pyperf": 2, "asv": 5}
+DEFAULT_PEER_TRIALS = 8
 
 
 def _case(lab, count, number):
