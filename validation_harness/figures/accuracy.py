@@ -1,8 +1,12 @@
 """False alarms, detections and wall time on patches of known effect: ours and the peers'."""
 
+import math
 import random
 import statistics
 from collections import Counter
+
+from pytest_arbor.stats.sequential import direction
+from tests.stats.test_sequential import NOISES, THRESHOLD, measure
 
 from . import workloads
 from .lab import timed
@@ -56,6 +60,23 @@ def ours(lab):
             f"pytest-arbor, {count} benchmarks, {load}: {what} {hits} of {len(seconds)}; "
             f"median {statistics.median(seconds):.1f} s, mean {statistics.mean(seconds):.1f} s; "
             f"intervals held the truth {covered} of {intervals}; verdicts {dict(verdicts)}"
+        )
+
+
+def simulation(lab):
+    """The stopping rule alone, on seeded samples, with far more trials than real runs allow."""
+    trials = lab.scaled(10_000)
+    for noise in NOISES:
+        rng = random.Random(f"{lab.seed} {noise}")
+
+        def result(effect, rng=rng, noise=noise):
+            return direction(measure(rng, noise, -math.log1p(effect), 5), THRESHOLD)
+
+        alarms = sum(any(result(0) in ("higher", "lower") for _ in range(5)) for _ in range(trials))
+        three, two = (sum(result(effect) == "lower" for _ in range(trials)) / trials for effect in (0.03, 0.02))
+        yield (
+            f"simulation, 5 benchmarks, {noise}: false alarms {alarms / trials:.2%}; "
+            f"3% caught {three:.1%}; 2% caught {two:.1%}; {trials} trials each"
         )
 
 
