@@ -32,8 +32,8 @@ def pin(cores: set[int]) -> None:
 
 def spread_threads() -> None:
     """Threads that were stopped wake on one core, where those that spin wait milliseconds for each other."""
-    if sys.platform == "linux" and has_native_threads():
-        for number, thread in enumerate(map(int, os.listdir("/proc/self/task"))):
+    if sys.platform == "linux" and len(threads := _thread_ids()) > 1:
+        for number, thread in enumerate(threads):
             with contextlib.suppress(OSError):
                 cores = sorted(os.sched_getaffinity(thread))
                 os.sched_setaffinity(thread, {cores[number % len(cores)]})
@@ -69,7 +69,11 @@ def has_helpers() -> bool:
 
 
 def has_native_threads() -> bool:
-    return len(glob.glob("/proc/self/task/*")) > 1
+    return len(_thread_ids()) > 1
+
+
+def _thread_ids() -> list[int]:
+    return [int(os.path.basename(task)) for task in glob.glob("/proc/self/task/*")]
 
 
 def _scheduler_seconds(task: str, column: int) -> float:
