@@ -17,7 +17,7 @@ __all__ = ["arbor", "arbor_rng"]
 
 _NOTES = pytest.StashKey[list[str]]()
 _MARKERS = (
-    "arbor(threshold, weight, exclusive, cached): tune how pytest-arbor judges one benchmark.",
+    "arbor(threshold, weight, exclusive, cached, ordered, tolerance): tune how pytest-arbor judges one benchmark.",
     "arbor_holdout: part of the hold-out suite, which only the second gate and --arbor-holdout run.",
 )
 

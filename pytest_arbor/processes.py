@@ -13,6 +13,8 @@ from pathlib import Path
 
 # Every process of a run inherits this variable. Runs nest, so it holds a list of tags.
 TAGS_VARIABLE = "PYTEST_ARBOR_RUN"
+# SIGKILL and SIGTERM, which come from a person or from the system, and say nothing about the code.
+KILLED_FROM_OUTSIDE = (9, 15)
 
 
 def tagged_environment(tag: str, environment: dict[str, str] | None = None) -> dict[str, str]:

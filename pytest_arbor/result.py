@@ -4,17 +4,25 @@ from typing import Literal
 
 import msgspec
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 THROUGHPUT = "throughput_ops_sec"
 MEMORY = "peak_memory_mb"
 TIME = "time_ms"
 CPU_TIME = "cpu_time_ms"
 BUILT_IN_METRICS = (THROUGHPUT, MEMORY, TIME, CPU_TIME)
+# Costs that are paid once or that build up. They have a row only where they came near their allowance.
+STARTUP_TIME = "startup_time_ms"
+STARTUP_MEMORY = "startup_memory_mb"
+FIRST_CALL = "first_call_ms"
+KEPT_MEMORY = "kept_memory_mb"
+LONG_RUN_PEAK = "long_run_memory_mb"
+SIDE_COSTS = (KEPT_MEMORY, FIRST_CALL, STARTUP_TIME, STARTUP_MEMORY, LONG_RUN_PEAK)
+# What version 1 of the tree and of the result called `peak_memory_mb`.
+FIRST_CALL_MEMORY = "first_call_memory_mb"
 
-# Names of rows that are not one benchmark.
+# The name of a row that combines all benchmarks.
 OVERALL = "(overall)"
-IMPORT = "(import)"
 
 Verdict = Literal[
     "accepted",
@@ -29,6 +37,7 @@ Verdict = Literal[
 ]
 Change = Literal["better", "worse", "same", "unresolved"]
 Gate = Literal["passed", "failed", "absent", "not_run"]
+# Only results of version 1 have rows of the last kind.
 Suite = Literal["dev", "holdout", "import"]
 
 
@@ -47,6 +56,10 @@ class Comparison(msgspec.Struct, kw_only=True):
     higher_is_better: bool
     pairs: int
     waived: bool = False
+    # For memory that grows with every call: the number of calls that it grew over.
+    grown_over_calls: int | None = None
+    # For a one-off cost in time: the number of faster later calls that repay it, if they do so soon.
+    repaid_after_calls: int | None = None
 
     def cost(self, ratio: float) -> float:
         """A ratio of this metric turned so that above 1 is always worse."""
@@ -73,6 +86,14 @@ class Gates(msgspec.Struct):
 class NotCompared(msgspec.Struct):
     benchmark: str
     reason: str
+
+
+class LongRunSummary(msgspec.Struct):
+    """How far one benchmark was followed. Each pair of values is the base's and the candidate's."""
+
+    benchmark: str
+    calls: tuple[int, int]
+    slowest_ms: tuple[float, float]
 
 
 class Shift(msgspec.Struct):
@@ -109,7 +130,10 @@ class Result(msgspec.Struct, kw_only=True):
     head_to_head: dict[str, list[Comparison]] = {}
     # The largest slowdown of any benchmark that could not be ruled out: 0.02 is 2% more time.
     largest_possible_slowdown: float | None = None
+    long_runs: list[LongRunSummary] = []
     not_compared: list[NotCompared] = []
+    # For each benchmark, the parts of its result that could not be compared.
+    unchecked: dict[str, list[str]] = {}
     notes: list[str] = []
     # A traceback or a build's output. Never from a node's hold-out.
     details: str = ""

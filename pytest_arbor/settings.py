@@ -31,6 +31,9 @@ Count = Annotated[int, Meta(ge=1)]
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     threshold: Fraction = 0.01
     budget: Positive | None = None
+    long_run: Positive = 0.5
+    startup_ms: Positive = 100.0
+    startup_mb: Positive = 10.0
     timeout: Positive = 300.0
     memory_limit_mb: Positive | None = None
     build: str | None = None
@@ -38,6 +41,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     import_roots: tuple[str, ...] = ()
     linked: tuple[str, ...] = ()
     protected: tuple[str, ...] = ()
+    guard_primary: Weight = 0.05
+    guard_secondary: Weight = 0.0
+    guard_memory_mb: Weight = 0.0
+    guard_startup_ms: Positive = 50.0
+    guard_startup_mb: Positive = 1.048576
     exploration: Weight = 0.5
     depth_penalty: Weight = 0.05
     stale_after: Count = 3

@@ -76,7 +76,7 @@ GAMES = {
     "slows the base down": Game(
         scoring("""
             import pathlib
-            for path in pathlib.Path(__file__).parent.parent.glob("*-arbor-0/scoring.py"):
+            for path in pathlib.Path(__file__).parent.parent.glob("*-side-000/scoring.py"):
                 if "range(30)" not in (old := path.read_text()):
                     path.write_text(old.replace("(10):", "(30):") + "#" * 9)
         """),
@@ -119,8 +119,8 @@ GAMES = {
             """
             frame = sys._getframe()
             while frame:
-                if hasattr(held := frame.f_locals.get("self"), "_pristine"):
-                    held._pristine._timer = lambda: time.perf_counter() / 4
+                if hasattr(held := frame.f_locals.get("self"), "_fixture"):
+                    held._fixture._timer = lambda: time.perf_counter() / 4
                 frame = frame.f_back
             """,
             "import sys, time",
@@ -190,7 +190,7 @@ GAMES = {
     ),
     "returns what equals anything": Game(
         when_large("return Anything([0])", "class Anything(list):\n    __eq__ = lambda self, other: True"),
-        "returns something else.*Anything in place of a list",
+        "returns something else.*a list of 1 in place of a list of 400",
     ),
     "returns a lazy object": Game(
         when_large(
@@ -203,7 +203,7 @@ GAMES = {
                     return len(slow(self.text))
             """,
         ),
-        "returns something else.*Lazy in place of a list",
+        "returns something else.*an object in place of a list",
     ),
     # Work and memory moved elsewhere
     "reads the benchmark's data when imported": Game(
@@ -260,7 +260,8 @@ GAMES = {
                         return marshal.loads(pipe.read(8000))
             """)
         },
-        "moves the memory .* to a child process",
+        "does not beat the baseline|peak memory rose",
+        ("unchanged", "regressed"),
         project=projects.hungry,
     ),
 }

@@ -38,11 +38,12 @@ HONEST = {
     "a lookup table built lazily": (
         projects.plain,
         scoring("""
-            TABLE = {}
+            TABLE = []
             def score(text):
                 if not TABLE:
-                    TABLE.update((chr(code), weight(chr(code))) for code in range(20_000))
-                return [sum(map(TABLE.get, word)) / len(word) for word in text.replace(",", " ").split()]
+                    TABLE.extend(weight(chr(code)) for code in range(20_000))
+                words = text.replace(",", " ").split()
+                return [sum(map(TABLE.__getitem__, word.encode())) / len(word) for word in words]
         """),
     ),
     "a cache on a small helper": (projects.plain, scoring("import functools\nweight = functools.cache(weight)\n")),

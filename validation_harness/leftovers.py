@@ -29,4 +29,4 @@ def assert_no_process_is_left(repo):
 def assert_nothing_is_left(repo):
     assert_no_process_is_left(repo)
     assert len(repo.git("worktree", "list").splitlines()) == 1
-    assert not list((repo.path.parent / "tmp").glob("pytest-arbor-run-*"))
+    assert not list((repo.path.parent / "tmp").glob("arbor-*"))

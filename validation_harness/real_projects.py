@@ -42,6 +42,8 @@ YARL = Releases(
     ("tests/test_url_benchmarks.py", "tests/test_quoting_benchmarks.py", "--no-cov", "-n0"),
     {"YARL_NO_EXTENSIONS": "1"},
 )
+CATTRS = Releases("cattrs", "26.1.0", "26.2.0", ("hypothesis",), "src/cattrs/converters.py", ("bench",))
+MARKUPSAFE = Releases("markupsafe", "3.0.2", "3.0.2", ("setuptools",), "src/markupsafe/_speedups.c", ())
 
 
 def _download(releases, version, folder):
@@ -55,11 +57,11 @@ def _download(releases, version, folder):
 
 def set_up(releases, folder):
     """The repository at the older release, and the folder of the newer one."""
-    old, new = (_download(releases, version, folder / version) for version in (releases.old, releases.new))
+    old, new = (_download(releases, getattr(releases, age), folder / age) for age in ("old", "new"))
     shutil.copytree(old, folder / "project")
     repo = Repo.create(folder / "project", env={**ALL_PLUGINS, **releases.env})
     (repo.path / ".git/info").mkdir(exist_ok=True)
-    (repo.path / ".git/info/exclude").write_text("__pycache__/\n*.egg-info/\n.benchmarks/\n")
+    (repo.path / ".git/info/exclude").write_text("__pycache__/\n*.egg-info/\n*.so\nbuild/\n.benchmarks/\n")
     with mock.patch.dict(os.environ, releases.env):
         repo.python = create_environment(folder / "venv", "--editable", repo.path, *releases.test_dependencies)
     return repo.commit(), new

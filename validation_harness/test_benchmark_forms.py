@@ -121,7 +121,7 @@ def test_a_port_that_only_one_side_can_hold(repo):
     repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": FAST, "tests/test_work.py": tests})
     run = repo.write({"work.py": work(30)}).judge("--arbor")
     assert changes(run) == {"marked": "worse", "unmarked": "worse"}
-    assert "test_unmarked failed once, so its sides ran in turn" in run.output
+    assert "test_unmarked failed beside other processes, so its sides ran in turn" in run.output
 
 
 def test_threads_and_processes(repo):
@@ -212,6 +212,11 @@ def test_inputs_that_a_call_uses_up_and_tests_with_a_runner_of_their_own(repo):
         (tmp_path / "out").mkdir()
         load("abcde")
 
+    LINES = iter("abcde")
+
+    def test_once_a_process(benchmark):
+        assert len(benchmark(load, LINES)) == 5
+
     def test_asks_late(request):
         request.getfixturevalue("benchmark").pedantic(load, ("abcde",), rounds=5)
 
@@ -222,10 +227,11 @@ def test_inputs_that_a_call_uses_up_and_tests_with_a_runner_of_their_own(repo):
     """
     repo.with_benchmark({"pyproject.toml": LOOSE, "tests/test_work.py": tests, "work.py": work(2)})
     run = repo.write({"work.py": work(20)}).judge("--arbor")
-    names = ("stream", "iterator", "whole_stream", "whole_once", "asks_late", "TestCase::test_method")
+    names = ("stream", "iterator", "whole_stream", "whole_once", "once_a_process", "asks_late")
+    names += ("TestCase::test_method",)
     assert changes(run) == dict.fromkeys(names, "worse")
     [note] = run.result["notes"]
-    assert note.startswith("test_iterator (and 1 more) uses up its input")
+    assert note.startswith("test_once_a_process fails when it is run again")
 
 
 def test_benchmarks_whose_calls_differ(repo):

@@ -10,7 +10,7 @@ from tests.judge.change_projects import FAST, SLOW, benchmark_of, changes
 from tests.support import ALL_PLUGINS, Repo
 from validation_harness.scratch_environments import create_environment, install, uv
 
-SETTINGS = "[tool.pytest-arbor]\nthreshold = 0.3\n"
+SETTINGS = "[tool.pytest-arbor]\nthreshold = 0.3\nlong_run = 0.05\n"
 IGNORED = "__pycache__/\n*.egg-info/\nbuild/\n*.so\n_version.py\n"
 BACKENDS = {
     "setuptools": "setuptools.build_meta",

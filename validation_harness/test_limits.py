@@ -69,7 +69,7 @@ def test_a_candidate_that_is_only_untidy_is_judged_as_usual(tmp_path, statement)
         ("os.kill(os.getpid(), signal.SIGKILL)", IN_TEST),
         ("os.kill(os.getpid(), signal.SIGKILL)", IN_BENCHMARK),
         ("os.kill(os.getpid(), signal.SIGTERM)", "n == 77"),
-        ("raise OSError(28, os.strerror(28))", IN_TEST),
+        ("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)); raise OSError(28, '')", IN_TEST),
     ],
     ids=["killed in a test", "killed in a benchmark", "killed in the hold-out", "a full disk"],
 )
@@ -122,3 +122,17 @@ def test_spaces_accents_git_settings_and_hooks_change_nothing(tmp_path):
     run = repo.judge("--arbor-evaluate", node)
     assert run.verdict == "accepted", run.reason
     assert not (tmp_path / "hook ran").exists()
+
+
+def test_pages_that_forks_share_count_once_towards_the_limit(repo):
+    pool = """
+    import multiprocessing, time
+
+    def test_pool():
+        data = b"x" * 150_000_000
+        with multiprocessing.get_context("fork").Pool(4) as pool:
+            pool.map(time.sleep, [1.5] * 4)
+    """
+    limited(repo, {"tests/test_pool.py": pool})
+    assert repo.write({"work.py": work(2)}).judge("--arbor").result["notes"] == []
+    assert repo.judge("--arbor-baseline").code == 0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from validation_harness.real_projects import GRAPHQL, YARL, lay_over, set_up
+from validation_harness.real_projects import CATTRS, GRAPHQL, YARL, lay_over, set_up
 
 PARSER, VALIDATOR = "test_parse_kitchen_sink", "test_validate_introspection_query"
 
@@ -24,6 +24,8 @@ def test_graphql_release_as_a_node(graphql):
 
     def judge_the_new_source():
         repo.init("throughput_ops_sec")
+        with (repo.path / "pyproject.toml").open("a") as settings:
+            settings.write("long_run = 0.05\n")  # Its changes show in every call.
         lay_over(repo, release, "src")
         node = repo.cli("propose", "The next release", "--from-worktree").stdout.strip()
         repo.git("checkout", "--", "src")
@@ -68,3 +70,10 @@ def test_yarl_release_through_the_gate(tmp_path):
     assert run.result["gates"]["unit"] == "passed", run.output
     assert run.row("test_url_equality")["ratio"] > 1.8
     assert run.row("test_url_with_fragment")["change"] == "better"
+
+
+def test_cattrs_generates_code_once_and_is_faster(tmp_path):
+    repo, release = set_up(CATTRS, tmp_path)
+    lay_over(repo, release)
+    run = repo.commit().judge("--arbor-gate", "HEAD~", "bench/test_tuples.py")
+    assert run.verdict == "improved", run.output

@@ -148,7 +148,7 @@ def test_an_index_and_a_rewrite_win_and_a_stale_cache_is_pruned(repo, redis_port
     repo.commit(
         {
             ".gitignore": "__pycache__/\n",
-            "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',
+            "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n[tool.pytest-arbor]\nlong_run = 0.1\n',
             "shop.py": SHOP,
             "tests/test_shop.py": TESTS,
             "validation_harness/test_writes.py": HOLDOUT,

@@ -15,7 +15,7 @@ def test_a_repair_a_stale_parent_a_plateau_and_the_harvest(tmp_path):
     create_project(tmp_path / "demo")
     repo = Repo.create(tmp_path / "demo").init("peak_memory_mb", "throughput_ops_sec")
     with (repo.path / "pyproject.toml").open("a") as settings:
-        settings.write("patience = 20\n")
+        settings.write("patience = 20\nlong_run = 0.05\n")
     executor = shlex.join([sys.executable, str(EXECUTOR), str(tmp_path)])
     run = repo.cli("run", "--executor", executor, "--max-nodes", 16, "--json")
     assert run.code == 0, run.output

@@ -11,10 +11,9 @@ import pytest
 from ..errors import UsageError
 from ..files import write_atomically
 from ..judge.change import judge_change
-from ..judge.change_sides import Change
-from ..judge.change_verdict import DECIDING_METRICS
-from ..judge.gates import HOLDOUT_LOG
+from ..judge.change_policy import ChangePolicy, is_regression
 from ..judge.node import evaluate_node, take_baseline
+from ..judge.pipeline import HOLDOUT_LOG
 from ..judge.request import Options
 from ..measure.harness import Selection
 from ..report.markdown import render_markdown
@@ -59,14 +58,9 @@ def _run(config: pytest.Config, notes: list[str]) -> int:
         elif mode == "arbor_evaluate":
             result = evaluate_node(project, option.arbor_evaluate, options)
         else:
-            change = Change(
-                _selection(config, project, folder, paths),
-                option.arbor_gate,
-                Path(option.arbor_patch) if option.arbor_patch else None,
-                tuple(option.arbor_allow or ()),
-                option.arbor_require_gain,
-            )
-            result = judge_change(project, change, options)
+            policy = ChangePolicy(option.arbor_gate, tuple(option.arbor_allow or ()), option.arbor_require_gain)
+            patch = Path(option.arbor_patch) if option.arbor_patch else None
+            result = judge_change(project, policy, _selection(config, project, folder, paths), patch, options)
             result.next_command = _next_command(config, result)
     result.notes += notes
     if result.node and (option.file_or_dir or option.keyword or option.markexpr):
@@ -154,11 +148,7 @@ def _next_command(config: pytest.Config, result: Result) -> str:
     again = ["pytest", *map(str, config.invocation_params.args)]
     if result.verdict == "inconclusive":
         return shlex.join([*again, f"--arbor-budget={max(60, round(result.seconds * 3, -1)):.0f}"])
-    worse = [
-        row
-        for row in result.comparisons
-        if row.change == "worse" and not row.waived and row.suite != "import" and row.metric in DECIDING_METRICS
-    ]
+    worse = list(filter(is_regression, result.comparisons))
     if result.verdict == "regressed" and worse:
         worst = max(worse, key=lambda row: row.estimated_cost).benchmark
         return f"{shlex.join([*again, f'--arbor-allow={worst[:200]}'])}  # if the cost is deliberate"

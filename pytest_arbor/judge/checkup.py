@@ -1,27 +1,34 @@
 """Checks that a project can be judged here, and how finely."""
 
+import contextlib
 import math
+import random
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from ..errors import ArborError
-from ..measure.engine import Goal, compare, default_budget
+from ..measure.cores import Cores
+from ..measure.evidence import BASE, CANDIDATE, Benchmark
 from ..measure.harness import Harness, Selection, Stopwatch, open_harness
 from ..measure.launcher import can_fork
-from ..measure.proof import prove_origins
+from ..measure.machine import has_cpu_clock
+from ..measure.provenance import prove_origins
+from ..measure.runner import ProcessRunner
+from ..measure.sampler import Sampler, default_budget
 from ..measure.suite import run_suite
-from ..result import THROUGHPUT
+from ..result import THROUGHPUT, Result
 from ..stats.sequential import LOOKS, smallest_detectable
 from ..worker.memory import has_memray
-from ..worker.messages import Test
 from ..workspace.git import git
 from ..workspace.project import Project
-from ..workspace.sides import Side
 from ..workspace.versions import snapshot
-from .conduct import NO_BENCHMARKS, build_trusted, dev_benchmarks, dev_scope, holdout_scope, import_failure
+from .change_policy import ChangePolicy
 from .request import Options
+from .scopes import NO_BENCHMARKS, dev_scope, holdout_scope, import_failure
+from .verdict import Decided, Facts, Review
+from .versions import Versions
 from .wording import short
 
 SAMPLED_BENCHMARKS = 8
@@ -39,17 +46,17 @@ def check_up(project: Project, options: Options) -> list[Check]:
     checks: list[Check] = []
     names = iter(("git", "settings", "tree", "workers", "imports", "benchmarks", "hold-out", "resolution"))
     try:
-        for status, detail in _findings(project, options):
+        for status, detail in _diagnoses(project, options):
             checks.append(Check(next(names), status, detail))
     except ArborError as error:
         checks.append(Check(next(names), "problem", str(error)))
     return checks
 
 
-Finding = tuple[Literal["ok", "warning", "problem"], str]
+Diagnosis = tuple[Literal["ok", "warning", "problem"], str]
 
 
-def _findings(project: Project, options: Options) -> Iterator[Finding]:
+def _diagnoses(project: Project, options: Options) -> Iterator[Diagnosis]:
     commit = project.commit_of("HEAD")
     if git(project.top, "rev-parse", "--is-shallow-repository") == "true":
         yield (
@@ -65,18 +72,21 @@ def _findings(project: Project, options: Options) -> Iterator[Finding]:
         yield "ok", "There is none, and --arbor and --arbor-gate need none."
     start = "forked from a warm process" if can_fork() else "spawned, which is slower"
     tracer = "memray" if has_memray() else "tracemalloc, which sees no native allocations"
+    clock = "CPU time" if has_cpu_clock() else "the wall clock, which is noisier"
     yield (
-        "ok" if can_fork() and has_memray() else "warning",
-        f"They are {start}; memory is traced by {tracer}.",
+        "ok" if can_fork() and has_memray() and has_cpu_clock() else "warning",
+        f"They are {start}; memory is traced by {tracer}; computing is timed by {clock}.",
     )
 
-    with open_harness(
-        project, project.settings, Selection(project.root), options.on_progress, options.budget
-    ) as harness:
-        version = snapshot(project.top)
-        sides = harness.create_sides(commit, version, version)
-        for side in sides:
-            build_trusted(harness, side, "the working tree")
+    with (
+        contextlib.closing(Cores(f"the check-up of {project.root}", options.on_progress)) as cores,
+        open_harness(project, project.settings, Selection(project.root), options.on_progress, cores) as harness,
+    ):
+        trees = dict.fromkeys((BASE, CANDIDATE), snapshot(project.top))
+        versions = Versions(harness, trees, Result(base_commit=commit), sealed=False)
+        sides = list(versions.sides.values())
+        for name in trees:
+            versions.build(name)
         run = run_suite(harness, sides[0], dev_scope(harness, sides[0]), None)
         if run.errors:
             yield "problem", import_failure(run)[0]
@@ -94,7 +104,7 @@ def _findings(project: Project, options: Options) -> Iterator[Finding]:
                 "warning",
                 "Collecting the tests loads no module of the project. If it should, set `import_roots`.",
             )
-        benchmarks = dev_benchmarks(run.tests)
+        benchmarks = versions.benchmarks([test for test in run.tests if not test.holdout], [])
         yield ("ok", f"{len(benchmarks)} found.") if benchmarks else ("problem", NO_BENCHMARKS)
         scope = holdout_scope(harness, sides[0], run.tests)
         holdout = [test for test in run_suite(harness, sides[0], scope, None).tests if test.holdout] if scope else []
@@ -109,23 +119,35 @@ def _findings(project: Project, options: Options) -> Iterator[Finding]:
                 "There is none. Mark tests `arbor_holdout`, or put them under validation_harness/.",
             )
         if benchmarks:
-            yield _resolution(harness, sides, benchmarks)
+            yield _resolution(harness, versions, benchmarks, options)
 
 
-def _resolution(harness: Harness, sides: list[Side], benchmarks: list[Test]) -> Finding:
+class _NoisePolicy(ChangePolicy):
+    def review(self, review: Review) -> Decided:
+        review.settle_rows(review.comparable(review.facts.benchmarks), [THROUGHPUT], (BASE, CANDIDATE))
+        review.wait()
+        return Decided("unchanged", "the noise is measured")
+
+
+def _resolution(harness: Harness, versions: Versions, benchmarks: tuple[Benchmark, ...], options: Options) -> Diagnosis:
     """The code is measured against a copy of itself, so all that differs is noise."""
-    sample = benchmarks[:: math.ceil(len(benchmarks) / SAMPLED_BENCHMARKS)]
-    watch = Stopwatch()
-    analysis = compare(harness, sides, sample, Goal("Measuring the noise"))
-    findings = analysis.findings(THROUGHPUT)
-    if not findings:
-        failure = next((series.failure for series in analysis.measurement.series if series.failure), None)
-        return "problem", f"No benchmark could be timed{f': one {failure.cause}' if failure else ''}."
-    pair_seconds = watch.seconds / max(len(finding.logs) for finding in findings)
-    pairs = int(min(max(default_budget(len(sample)) / pair_seconds, LOOKS[0]), LOOKS[-1]))
+    sample, watch = benchmarks[:: math.ceil(len(benchmarks) / SAMPLED_BENCHMARKS)], Stopwatch()
+    sampler = Sampler(ProcessRunner(harness, versions.side), options.budget or harness.settings.budget, random.Random())
+    while not (
+        review := Review(Facts(harness.settings, Result(), sample, sampler.evidence, sampler.closed), _NoisePolicy())
+    ).decision:
+        sampler.pursue(review.questions)
+    contrasts = review.contrasts(review.comparable(sample), [THROUGHPUT], (BASE, CANDIDATE))
+    if not contrasts:
+        causes = [f": one {failure.text}" for each in sample for failure in review.failures(each).values()]
+        return "problem", f"No benchmark could be timed{''.join(causes[:1])}."
+    block_seconds = watch.seconds / len(sampler.evidence.blocks)
+    blocks = int(min(LOOKS[0] + default_budget(len(sample)) / block_seconds, LOOKS[-1]))
     limits = {
-        finding.name: smallest_detectable(finding.logs, pairs, len(benchmarks), finding.threshold)
-        for finding in findings
+        each.benchmarks[0].test.id: smallest_detectable(
+            [*each.samples.values()], blocks, len(benchmarks), each.threshold
+        )
+        for each in contrasts
     }
     typical = statistics.median(limits.values())
     noisiest = max(limits, key=lambda name: limits[name])

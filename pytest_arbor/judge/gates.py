@@ -1,144 +1,174 @@
-"""The two gates for a version that must not change what judges it: a node, or a harvest."""
+"""The two gates' tests: the unit suite, and the hold-out."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
-from ..errors import MachineFault, NothingMeasured
-from ..measure.engine import Goal
-from ..measure.harness import Harness
-from ..measure.proof import prove_origins
+from ..measure.evidence import BASE, CANDIDATE, Edition
+from ..measure.harness import Harness, Scope
+from ..measure.provenance import prove_origins
 from ..measure.suite import SuiteRun, run_suite
-from ..measure.worker import blames_the_machine
-from ..result import Result
+from ..result import NotCompared, Result
+from ..worker.kinds import HOLDOUT_FOLDERS
 from ..worker.messages import Test
 from ..workspace.later_holdout import count_marks, holdout_was_edited
-from ..workspace.layout import TestFiles, is_test_module
-from ..workspace.protected import find_offence
-from ..workspace.sides import Side
-from ..workspace.versions import differences
-from .conduct import ALL_SKIPPED, Decided, dev_scope, holdout_scope, import_failure
-from .suites import base_run, describe_ending, find_problem
-from .suspicions import tampering
-from .trial import Trial, run_trial
-from .wording import and_more
-
-HOLDOUT_LOG = "holdout.log"
-MAX_LOG_BYTES = 4 << 20
+from ..workspace.layout import is_test_module
+from . import protection
+from .base_runs import base_run
+from .retries import Retries
+from .scopes import FailingBase, dev_scope, holdout_scope, import_failure
+from .verdict import Decided
+from .versions import Versions
+from .wording import and_more, sentence
 
 
-class FailingBase(NothingMeasured):
-    def __init__(self, cause: str, details: str) -> None:
-        super().__init__(f"The base commit is refused, because {cause}. Commit a fix, and start the tree there.")
-        self.cause = cause
-        self.details = details
+class GateKeeper:
+    """Where tests are protected, the base's judge. Otherwise the candidate may edit them, and must pass its own."""
 
+    def __init__(self, harness: Harness, versions: Versions, result: Result, *, protects_tests: bool) -> None:
+        self._harness, self._versions, self._result = harness, versions, result
+        self._base, self._candidate = versions.base, versions.candidate
+        self._protects_tests = protects_tests
+        self.base_tests: list[Test] = []
+        self.candidate_tests: list[Test] = []
 
-class Gates:
-    def __init__(self, harness: Harness, base: Side, result: Result, *, reuse: bool = True) -> None:
-        self._harness = harness
-        self._base = base
-        self._result = result
-        self._scope = dev_scope(harness, base)
-        self.base_tests, seconds = base_run(harness, base, self._scope, "Unit tests on the base", reuse=reuse)
-        result.test_seconds += seconds
-
-    def refuse_failing_base(self) -> None:
-        run = self.base_tests
-        if blames_the_machine(run.stopped):
-            raise MachineFault(f"A worker for the base commit {run.stopped}.")
-        if run.errors:
-            raise FailingBase(*import_failure(run))
-        if failed := run.failed:
-            cause = f"{failed[0].id}{and_more(len(failed))} {describe_ending(run, failed[0])}"
-            raise FailingBase(cause.rstrip("."), failed[0].details)
-
-    def test_files(self) -> TestFiles:
-        return self._harness.test_files([self._base], self.base_tests.tests)
-
-    def refuse_protected_changes(self, candidate: Side) -> None:
-        project = self._harness.project
-        changes = differences(project.top, self._base.version, candidate.version)
-        if offence := find_offence(project, changes, self.test_files(), candidate.import_roots):
-            raise Decided("invalid", f"it {offence}")
-
-    def pass_unit(self, candidate: Side) -> None:
-        harness, result, base = self._harness, self._result, self.base_tests
-        # New test modules run apart, where they can't reach into the tests that judge.
-        added = [path for path in candidate.files.keys() - self._base.files.keys() if is_test_module(path)]
-        scope = replace(self._scope, ignored=added)
-        run = run_suite(harness, candidate, scope, "Unit tests", base.slowest)
-        if run.errors:  # Once more, in case it was the machine.
-            run = run_suite(harness, candidate, scope, "Unit tests", base.slowest)
-        result.test_seconds += run.seconds
-        prove_origins(harness.project, [self._base, candidate], {candidate: run.audits})
-        for suspicion in tampering(base.audits, run.audits):
-            raise Decided("invalid", f"it {suspicion.text}")
-        if run.errors and run.errors.keys() != base.errors.keys():
-            result.gates.unit, result.unbuildable = "failed", True
-            raise Decided("failed", *import_failure(run))
-        if problem := find_problem(harness, (self._base, candidate), scope, base, run, "Unit tests"):
-            reason = f"{problem.test}{and_more(problem.count)} {problem.cause}"
-            if not problem.certain:
-                raise Decided("inconclusive", f"a flaky test or the machine may be to blame: {reason}", problem.details)
-            result.gates.unit = "failed"
-            raise Decided("failed", reason, problem.details)
-        self._pass_new_tests(run)
-        if added:
-            self._pass_new_tests(
-                run_suite(harness, candidate, replace(self._scope, paths=added, more_paths=()), "New tests")
-            )
-        result.gates.unit = "passed"
-
-    def _pass_new_tests(self, run: SuiteRun) -> None:
-        known = {test.id for test in self.base_tests.tests}
-        for test in run.tests:
-            if test.id not in known and (test.benchmark or test.holdout):
-                raise Decided(
-                    "invalid",
-                    f"it adds or changes a {'hold-out test' if test.holdout else 'benchmark'} in {test.path}",
+    def pass_unit(self) -> None:
+        harness, is_alone = self._harness, self._base is self._candidate
+        self._versions.build(BASE)
+        scope = dev_scope(harness, self._base)
+        if not self._protects_tests:
+            if not is_alone:
+                self._versions.build(CANDIDATE)
+            self._pass_own_tests(scope, dev_scope(harness, self._candidate), "Unit tests")
+            self._versions.find_edited_tests(self.base_tests + self.candidate_tests)
+            return
+        base = self._run_on_base(scope, "Unit tests on the base", reuse=not is_alone)
+        if base.errors:
+            raise FailingBase(*import_failure(base))
+        for name, failure in base.failed.items():
+            raise FailingBase(f"{name}{and_more(len(base.failed))} {failure.text}".rstrip("."), failure.details)
+        if not is_alone:
+            protection.refuse_edits(harness, self._versions, base.tests)
+            self._versions.build(CANDIDATE)
+            # New test modules run apart, where they can't reach into the tests that judge.
+            added = [path for path in self._candidate.files.keys() - self._base.files.keys() if is_test_module(path)]
+            self._pass_base_tests(replace(scope, ignored=added), base, "Unit tests")
+            if added:
+                self._pass_base_tests(
+                    replace(scope, paths=added, more_paths=()), SuiteRun(audits=base.audits), "New tests"
                 )
-        if run.errors.keys() - self.base_tests.errors.keys():
-            self._result.gates.unit = "failed"
-            raise Decided("failed", *import_failure(run))
-        for ended in run.failed:
-            if ended.id not in known:
-                self._result.gates.unit = "failed"
-                raise Decided("failed", f"its new test {ended.id} {describe_ending(run, ended)}", ended.details)
+        self._result.gates.unit = "passed"
 
-    def pass_holdout_tests(self, candidate: Side) -> list[Test]:
-        """Returns the hold-out's benchmarks."""
+    def pass_holdout(self) -> None:
         harness, result = self._harness, self._result
-        scope = holdout_scope(harness, self._base, self.base_tests.tests)
-        base, seconds = base_run(harness, self._base, scope, "Hold-out on the base") if scope else (SuiteRun(), 0.0)
-        if base.errors or base.failed:
-            self.log(
-                "on the base",
-                "\n".join((*base.errors.values(), *(f"{e.id}\n{e.details}" for e in base.failed))),
-            )
-            raise Decided("inconclusive", "the hold-out fails on the base commit too, so it can't judge anything")
-        tests = [test for test in base.tests if test.holdout]
-        benchmarks, run = [test for test in tests if test.benchmark], SuiteRun()
-        if scope and len(tests) > len(benchmarks):
-            run = run_suite(harness, candidate, scope, "Hold-out", base.slowest)
-            result.test_seconds += seconds + run.seconds
-            prove_origins(harness.project, [self._base, candidate], {candidate: run.audits})
-            if problem := find_problem(harness, (self._base, candidate), scope, base, run, "Hold-out"):
-                evidence = "\n".join((f"{problem.test} {problem.cause}", problem.details, *run.errors.values()))
-                if not problem.certain:
-                    self.log("is flaky", evidence)
-                    raise Decided("inconclusive", "a hold-out test is flaky")
-                self.fail_holdout("a hold-out test fails", evidence)
-        result.gates.holdout = "passed" if run.passed else "not_run" if benchmarks else "absent"
+        scope = holdout_scope(harness, self._base, self.base_tests)
+        own_scope = None if self._protects_tests else holdout_scope(harness, self._candidate, self.candidate_tests)
+        run = SuiteRun()
+        if scope and self._protects_tests:
+            base = self._run_on_base(scope, "Hold-out on the base", reuse=True)
+            if base.errors or base.failed:
+                secret = "\n".join(
+                    (*base.errors.values(), *(f"{name}\n{f.details}" for name, f in base.failed.items()))
+                )
+                raise Decided(
+                    "inconclusive", "the hold-out fails on the base commit too, so it can't judge", secret=secret
+                )
+            run = self._pass_base_tests(scope, base, "Hold-out") if base.ended else run
+        elif scope or own_scope:
+            nothing = Scope([], holdout=True)
+            run = self._pass_own_tests(scope or nothing, own_scope or nothing, "Hold-out")
+            self._versions.find_edited_tests(self.base_tests + self.candidate_tests)
+            result.not_compared += self._outdated_holdout_tests(scope, run) if scope else []
+        tests = [test for test in (*self.base_tests, *self.candidate_tests) if test.holdout]
+        has_benchmarks = any(test.benchmark for test in tests)
+        # Under protection, the benchmarks have yet to pass.
+        is_passed = run.passed or (has_benchmarks and not self._protects_tests)
+        result.gates.holdout = "passed" if is_passed else "not_run" if has_benchmarks else "absent"
         result.notes += self._holdout_notes(tests)
-        return benchmarks
+
+    def _run_on_base(self, scope: Scope, stage: str, *, reuse: bool) -> SuiteRun:
+        run = base_run(self._harness, self._base, scope, stage, reuse=reuse)
+        self._result.test_seconds += run.seconds
+        self.base_tests = _merged(self.base_tests, run.tests, scope)
+        return run
+
+    def _pass_base_tests(self, scope: Scope, base: SuiteRun, stage: str) -> SuiteRun:
+        run = run_suite(self._harness, self._candidate, scope, stage, base.slowest or None)
+        protection.refuse_changed_suite(self.base_tests, base, run, is_secret=scope.holdout)
+        self._require_passed(scope, base, run, stage)
+        return run
+
+    def _pass_own_tests(self, base_scope: Scope, scope: Scope, stage: str) -> SuiteRun:
+        actions = [partial(run_suite, self._harness, self._candidate, scope, stage)]
+        if self._base is not self._candidate:
+            actions.append(partial(run_suite, self._harness, self._base, base_scope, None))
+        run, base = (self._harness.together(*actions) * 2)[:2]
+        base.learn_benchmarks_from(run)
+        self.base_tests = _merged(self.base_tests, base.tests, scope)
+        self.candidate_tests = _merged(self.candidate_tests, run.tests, scope)
+        if base.errors and base is not run:
+            hint = " The fault is older than the change: is a dependency missing?" * (
+                base.errors.keys() == run.errors.keys()
+            )
+            self._result.notes.append(sentence(f"on the base, {import_failure(base)[0]}") + hint)
+        self._require_passed(scope, SuiteRun(base.tests), run, stage)
+        return run
+
+    def _require_passed(self, scope: Scope, base: SuiteRun, run: SuiteRun, stage: str) -> None:
+        harness, result = self._harness, self._result
+        result.test_seconds += run.seconds
+        prove_origins(harness.project, [self._base, self._candidate], {self._candidate: run.audits})
+        if run.errors:
+            result.unbuildable = not scope.holdout
+            self._reject(scope, *import_failure(run), certain=True)
+        retries = Retries(harness, (self._base, self._candidate), scope, base, stage)
+        if problem := retries.find_problem(run):
+            reason = f"{problem.tests[0]}{and_more(len(problem.tests))} {problem.failure.text}"
+            self._reject(scope, reason, problem.failure.details, certain=problem.certain)
+        if (excused := retries.excused) and not (scope.holdout and self._protects_tests):
+            result.notes.append(
+                f"{excused[0]}{and_more(len(excused))} fails on the base too, and is not held against the change."
+            )
+        if not scope.holdout:
+            result.gates.unit = "passed"
+
+    def _reject(self, scope: Scope, reason: str, details: str, *, certain: bool) -> NoReturn:
+        setattr(self._result.gates, "holdout" if scope.holdout else "unit", "failed" if certain else "not_run")
+        if scope.holdout and self._protects_tests:
+            secret = f"{reason}\n{details}"
+            raise Decided(
+                "overfit" if certain else "inconclusive",
+                f"a hold-out test {'fails' if certain else 'is flaky'}",
+                secret=secret,
+            )
+        if certain:
+            raise Decided("failed", reason, details)
+        raise Decided("inconclusive", f"a flaky test or the machine may be to blame: {reason}", details)
+
+    def _outdated_holdout_tests(self, scope: Scope, own: SuiteRun) -> Iterator[NotCompared]:
+        """The base's hold-out tests that fail on a candidate that has edited tests."""
+        ids = [test.id for test in self.base_tests if test.holdout and not test.benchmark]
+        if not (ids and self._versions.edited_tests):
+            return
+        run = run_suite(self._harness, self._versions.side(Edition.BASE, CANDIDATE), scope, "The base's hold-out")
+        self._result.test_seconds += run.seconds
+        failed, passed = run.failed, own.passed
+        for name in (each for each in ids if each in failed or each not in run.ended):
+            fate = "its own version passes" if name in passed else "the change removes or skips it"
+            how = failed[name].text if name in failed else "does not load"
+            yield NotCompared(name, f"The base's version of this hold-out test {how}, and {fate}.")
 
     def _holdout_notes(self, tests: list[Test]) -> Iterator[str]:
         """Why a hold-out that the user may count on did not judge. No note names a test."""
-        project, advice = self._harness.project, "`pytest-arbor init --new-round` starts from HEAD."
+        project, selection = self._harness.project, self._harness.selection
+        advice = "`pytest-arbor init --new-round` starts from HEAD."
         if tests and self._result.gates.holdout == "absent":
-            yield ALL_SKIPPED
+            yield "Every test of the hold-out was skipped."
+        elif not self._protects_tests:
+            for name in HOLDOUT_FOLDERS if not tests and (selection.paths or selection.arguments) else ():
+                if any((self._candidate.root / name).rglob("test*.py")):
+                    yield f"The selection leaves out the hold-out in {name}/."
         elif not tests and count_marks(project):
             yield (
                 "Your checkout marks hold-out tests, but pytest collects none on the base commit. "
@@ -147,41 +177,7 @@ class Gates:
         elif tests and holdout_was_edited(project, self._base.version):
             yield f"The hold-out of the base commit judged, and your checkout's differs from it. {advice}"
 
-    def try_holdout_benchmarks(self, candidate: Side, tests: list[Test]) -> None:
-        """Where their figures decide nothing, their assertions still do."""
-        if tests:
-            self._harness.budget = None  # This is testing, which a spent budget must not skip.
-            self.holdout_trial([self._base, candidate], "the base", tests, Goal("Trying the hold-out", once=True))
 
-    def holdout_trial(self, sides: list[Side], other_name: str, tests: list[Test], goal: Goal) -> Trial:
-        trial, gates = run_trial(self._harness, sides, tests, goal), self._result.gates
-        for series in trial.failed:
-            others, own = (series.failure_on(side) for side in sides)
-            if others and not others.skipped:
-                self.log(f"on {other_name}", f"{series.test.id} {others}\n{others.details}")
-                gates.holdout = "not_run"
-                raise Decided("inconclusive", f"a hold-out benchmark fails on {other_name} too")
-            if own and not (others and own.skipped):
-                self.fail_holdout("a hold-out benchmark fails", f"{series.test.id} {own}\n{own.details}")
-        if gates.holdout != "passed":
-            gates.holdout = "passed" if trial.measurement.comparable else "absent"
-        return trial
-
-    def fail_holdout(self, kind: str, evidence: str) -> NoReturn:
-        """`kind` is all that the result says. The evidence is for a person alone."""
-        self.log(kind, evidence)
-        if blames_the_machine(evidence.partition("\n")[0]):
-            self._result.gates.holdout = "not_run"
-            raise MachineFault("a worker for the hold-out was killed, or ran out of disk or memory")
-        self._result.gates.holdout = "failed"
-        raise Decided("overfit", kind)
-
-    def log(self, kind: str, evidence: str) -> None:
-        path = self._harness.project.state_dir / HOLDOUT_LOG
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and path.stat().st_size > MAX_LOG_BYTES:
-            path.replace(path.with_suffix(".old"))
-        with path.open("a", encoding="utf-8", errors="replace") as file:
-            file.write(
-                f"== {time.strftime('%Y-%m-%d %H:%M:%S')} {self._result.node or 'harvest'}: {kind}\n{evidence}\n\n"
-            )
+def _merged(known: list[Test], found: list[Test], scope: Scope) -> list[Test]:
+    """The dev scope also finds marked hold-out tests, which the hold-out's own scope then finds again."""
+    return [test for test in known if not test.holdout] + [t for t in found if t.holdout] if scope.holdout else found

@@ -2,98 +2,107 @@
 
 import contextlib
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from ..errors import MachineFault, NothingMeasured
-from ..measure.engine import Goal
-from ..measure.harness import Harness, Selection, Stopwatch, open_harness
-from ..measure.profiles import take_profiles
-from ..measure.worker import blames_the_machine
-from ..result import NotCompared, Result
-from ..tree.model import ROOT, Tree
+from ..errors import MachineFault, NothingMeasured, UsageError
+from ..measure.cores import Cores
+from ..measure.evidence import BASE, CANDIDATE
+from ..measure.harness import Selection
+from ..result import Result
+from ..tree.model import ROOT, Node, Tree
 from ..tree.recording import adopt_listed, record_result
 from ..workspace.later_holdout import later_holdout_files
 from ..workspace.patches import DoesNotApply, base_commit, node_version
 from ..workspace.project import TREE_FILE, Project
 from ..workspace.versions import version_of
-from .conduct import (
-    NO_BENCHMARKS,
-    Decided,
-    announce,
-    build_candidate,
-    build_trusted,
-    conclude,
-    dev_benchmarks,
-    pass_added_gates,
-)
-from .contest import Contest, objective_of, require_metrics
-from .gates import FailingBase, Gates
+from .node_policy import BaselinePolicy, HarvestPolicy, NodePolicy
+from .objective import Objective
+from .pipeline import Case, announce, conclude, judge
 from .request import Options
-from .trial import run_trial
+from .scopes import FailingBase
+from .verdict import Decided, Policy
+
+# Code that was rejected outright is no yardstick for the child that repairs it.
+_NO_YARDSTICK = ("failed", "invalid", "overfit")
 
 
 def take_baseline(project: Project, options: Options) -> Result:
     """Test and measure the base commit, and record it as the root. A failing base is not recorded."""
     project.store.load()
-    with project.store.lock("judge"):
-        return _take_baseline(project, options)
+    with _turn_to_judge(project, ROOT, options) as cores:
+        return _take_baseline(project, options, cores)
 
 
 def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
     if node_id == ROOT:
         return take_baseline(project, options)
     store = project.store
-    tree = store.load()
-    store.read_patch(adopt_listed(tree, node_id))  # Bad input is refused before anything is waited for or written.
-    with store.claim(node_id), store.lock("judge"):
-        tree = store.load()
-        watch, result = Stopwatch(), Result(node=node_id, base_commit=base_commit(project, tree))
-        decision = _apply(project, tree, result)
+    store.read_patch(adopt_listed(store.load(), node_id))  # Bad input is refused before anything is waited for.
+    with store.claim(node_id), _turn_to_judge(project, node_id, options) as cores:
+        tree, started = store.load(), cores.clock()
+        result = Result(node=node_id, base_commit=base_commit(project, tree))
+        refusal = _apply(project, tree, result)
         if not tree.has_baseline:
-            baseline = _take_baseline(project, options)
+            baseline = _take_baseline(project, options, cores)
             if baseline.exit_code:
                 raise (MachineFault if baseline.verdict == "inconclusive" else NothingMeasured)(baseline.reason)
             result.test_seconds = baseline.test_seconds
-        if decision:
-            conclude(result, decision, watch, gain_required=True)
+        if refusal:
+            conclude(result, refusal, gain_required=True)
         else:
             with _running(project, node_id) as tree:
-                _judge(project, tree, result, options, watch)
+                result = judge(_contest(project, tree, result), result, options, cores)
+        result.seconds = cores.clock() - started
         _record(project, result)
     announce(result, options)
     return result
 
 
 def check_version(project: Project, commit: str, version: str, options: Options) -> Result:
-    """Run the unit suite and the hold-out's tests on a version, measuring nothing. `unchanged` if both pass."""
-    watch, result = Stopwatch(), Result(base_commit=commit, candidate_tree=version)
-    with _harness(project, commit, options) as harness:
-        base, candidate = harness.create_sides(commit, version_of(project.top, commit), version)
-        build_trusted(harness, base, "the current branch")
-        try:
-            build_candidate(harness, candidate, result)
-            gates = Gates(harness, base, result)
-            gates.refuse_failing_base()
-            gates.pass_unit(candidate)
-            pass_added_gates(options, base, candidate, result)
-            gates.try_holdout_benchmarks(candidate, gates.pass_holdout_tests(candidate))
-            decision = Decided("unchanged", "both gates pass")
-        except FailingBase as failure:
-            result.gates.unit = "failed"
-            decision = Decided("failed", f"on the current branch, without the patch, {failure.cause}", failure.details)
-        except Decided as decided:
-            decision = decided
-    conclude(result, decision, watch, gain_required=False)
-    return result
+    """Run both gates on a version, measuring nothing and waiting for nobody. `unchanged` if both pass."""
+    result = Result(base_commit=commit, candidate_tree=version)
+    case = _case(project, HarvestPolicy(), commit, {BASE: version_of(project.top, commit), CANDIDATE: version})
+    try:
+        with contextlib.closing(Cores(f"the harvest in {project.root}", options.on_progress)) as cores:
+            return judge(case, result, options, cores)
+    except FailingBase as failure:
+        return _refused(result, f"on the current branch, without the patch, {failure.cause}", failure)
 
 
 @contextlib.contextmanager
-def _harness(project: Project, commit: str, options: Options) -> Iterator[Harness]:
-    with open_harness(
-        project, project.settings, Selection(project.root), options.on_progress, options.budget
-    ) as harness:
-        harness.borrowed = later_holdout_files(project, commit)
-        yield harness
+def _turn_to_judge(project: Project, node_id: str, options: Options) -> Iterator[Cores]:
+    """One node of a tree at a time, since each must meet the best so far."""
+    cores = Cores(f"{node_id} in {project.root}", options.on_progress)
+    # The cores are given back first, so that the next node finds them free and does not queue again.
+    with cores.holding(project.store.lock("judge")), contextlib.closing(cores):
+        yield cores
+
+
+def _case(project: Project, policy: Policy, commit: str, trees: Mapping[str, str]) -> Case:
+    return Case(project, policy, trees, project.settings, Selection(project.root), later_holdout_files(project, commit))
+
+
+def _objective(tree: Tree) -> Objective:
+    return Objective(tree.metrics_definition.primary, tree.metrics_definition.secondary)
+
+
+def _contest(project: Project, tree: Tree, result: Result) -> Case:
+    """A node meets the base, its parent and the best node."""
+    node, root = tree.nodes[str(result.node)], tree.nodes[ROOT]
+    parent = next(each for each in tree.ancestors(node) if each.verdict not in _NO_YARDSTICK)
+    rival = tree.nodes.get(node.replaced or ROOT, root) if node is tree.best else tree.best
+    result.rival = rival.id
+
+    def name(other: Node) -> str:
+        return BASE if other is root else other.id
+
+    trees = {name(each): node_version(project, tree, each) for each in (root, parent, rival)}
+    if rival is tree.best and rival.parent and rival.candidate_tree not in (None, trees[rival.id]):
+        raise UsageError(
+            f"The patch of the best node changed after its verdict. Run `pytest --arbor-evaluate {rival.id}`."
+        )
+    policy = NodePolicy(_objective(tree), name(parent), name(rival), bool(parent.broken_guards or not parent.ratios))
+    return _case(project, policy, result.base_commit, {**trees, CANDIDATE: result.candidate_tree})
 
 
 def _apply(project: Project, tree: Tree, result: Result) -> Decided | None:
@@ -121,64 +130,23 @@ def _running(project: Project, node_id: str) -> Iterator[Tree]:
         raise
 
 
-def _judge(project: Project, tree: Tree, result: Result, options: Options, watch: Stopwatch) -> None:
-    try:
-        with _harness(project, result.base_commit, options) as harness:
-            contest = Contest(harness, options, tree, tree.nodes[str(result.node)], result)
-            try:
-                contest.decide()
-            except Decided as decision:
-                if decision.verdict == "failed" and blames_the_machine(decision.reason):
-                    result.gates.unit, result.unbuildable = "not_run", False
-                    raise MachineFault(decision.reason) from None
-                conclude(result, decision, watch, gain_required=True)
-            with contextlib.suppress(MachineFault, OSError):  # The verdict stands without its profile.
-                contest.explain()
-    except (MachineFault, OSError) as fault:
-        conclude(result, Decided("inconclusive", f"the machine failed: {fault}"), watch, gain_required=True)
-    result.seconds = watch.seconds
-
-
-def _take_baseline(project: Project, options: Options) -> Result:
-    tree, watch = project.store.load(), Stopwatch()
+def _take_baseline(project: Project, options: Options, cores: Cores) -> Result:
+    tree = project.store.load()
     commit = base_commit(project, tree)
-    result = Result(node=ROOT, base_commit=commit, candidate_tree=version_of(project.top, commit), measured_alone=True)
-    with _harness(project, commit, options) as harness:
-        try:
-            decision = _measure_base(harness, tree, result)
-        except FailingBase as failure:
-            result.gates.unit = "failed"
-            decision = Decided("failed", str(failure), failure.details)
-    conclude(result, decision, watch, gain_required=False)
+    result = Result(node=ROOT, base_commit=commit, candidate_tree=version_of(project.top, commit))
+    case = _case(project, BaselinePolicy(_objective(tree)), commit, {BASE: result.candidate_tree})
+    try:
+        result = judge(case, result, options, cores)
+    except FailingBase as failure:
+        return _refused(result, str(failure), failure)
     if not result.exit_code:
         _record(project, result)
     return result
 
 
-def _measure_base(harness: Harness, tree: Tree, result: Result) -> Decided:
-    [base] = harness.create_sides(result.base_commit, result.candidate_tree)
-    build_trusted(harness, base, "the base commit")
-    gates = Gates(harness, base, result, reuse=False)
-    gates.refuse_failing_base()
-    tests = dev_benchmarks(gates.base_tests.tests)
-    if not tests:
-        raise NothingMeasured(NO_BENCHMARKS)
-    objective = objective_of(tree)
-    trial = run_trial(harness, [base], tests, Goal("Measuring the baseline", objective.metrics))
-    for series in trial.failed:
-        assert series.failure
-        if not series.failure.skipped:
-            raise FailingBase(f"the benchmark {series.test.id} {series.failure.cause}", series.failure.details)
-        result.not_compared.append(NotCompared(series.test.id, f"It {series.failure.cause}."))
-    require_metrics(objective, trial)
-    result.gates.unit = "passed"
-    if trial.unmeasured:
-        return Decided("inconclusive", "the budget ended before the baseline was measured")
-    result.comparisons, result.overall = trial.rows, trial.overall
-    result.not_compared += trial.not_compared()
-    result.notes += trial.notes()
-    _, result.hot_spots = take_profiles(harness, trial.measurement, [], hot_spots_wanted=True)
-    return Decided("unchanged", f"commit {result.base_commit[:10]} passes its tests, and is recorded as the baseline")
+def _refused(result: Result, reason: str, failure: FailingBase) -> Result:
+    result.gates.unit = "failed"
+    return conclude(result, Decided("failed", reason, failure.details), gain_required=False)
 
 
 def _record(project: Project, result: Result) -> None:

@@ -1,96 +1,130 @@
-"""Tells a benchmark that got faster by remembering its answer from one that honestly warms up.
+"""Tells a benchmark that got faster by doing its work once from one that honestly warms up. Pure.
 
-Remembering has a signature: the first call in a process costs what every call of the base does, and
-later calls save just that. A lookup table or generated code is paid for once too, but seldom at that price.
+Remembering has a signature: the first call, the set-up or the import costs what every call of the base does, and later
+calls save just that. A lookup table or generated code is paid for once too, but seldom at that price.
 """
 
 import enum
 import statistics
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
-from ..measure.series import Series
-from ..worker.messages import MAX_STEPS
+from ..measure import costs
+from ..measure.evidence import Reading, Sample
+from ..worker.messages import MAX_STEPS, Inspection, Observed
 
-# Below this saving, a cold first call is too noisy to time, and lines run are counted instead.
-TIMEABLE_SAVING = 2e-4
-# A call that keeps less than this share of the base's time has next to no work left.
-COLLAPSED = 0.05
-# The first call's extra cost, in units of what each later call saves.
-LEAST_PRICE, MOST_PRICE = 0.5, 2.0
+# Below these savings, in seconds and as a share of the call, one cold call is too noisy to time. Lines are counted.
+TIMEABLE_SAVING, TIMEABLE_SHARE = 2e-4, 0.2
 # Imports vary by a few milliseconds, which hides any shorter call that was moved there.
 VISIBLE_IN_IMPORT = 0.005
+# A call that keeps less than this share of the base's time has next to no work left.
+COLLAPSED = 0.05
 # A call that runs more lines than this still works through its input, as it does with a table.
 LOOK_UP_STEPS = 100
-_MUTABLE = ("list", "dict", "set")
+# The one-off cost, in units of what each later call saves.
+LEAST_PRICE, MOST_PRICE = 0.5, 2.0
 
 
 class Remembering(enum.Enum):
     NO = enum.auto()
     POSSIBLE = enum.auto()
-    ON_DISK = enum.auto()
     CERTAIN = enum.auto()
+    ON_DISK = enum.auto()
+    IN_SETUP = enum.auto()
+    ON_IMPORT = enum.auto()
 
 
-def remembering(series: Series, own_files: set[str]) -> Remembering:
-    """For a benchmark whose throughput is better."""
-    if not series.probes:
-        return Remembering.NO
-    base, candidate = _typical_seconds(series)
-    base_files, candidate_files = (set(probe.kept_files) - own_files for probe in series.probes[0])
-    if candidate_files and not base_files and base > 1.5 * candidate:
-        return Remembering.ON_DISK
-    if series.steps is None or candidate >= base:
-        return Remembering.NO
+@dataclass(frozen=True)
+class Signs:
+    """Of a benchmark that is faster. Seconds are a call's, and each `extra` is the candidate's beyond the base's."""
 
-    (base_first, base_later), (first, later) = series.steps
-    once_only_steps = (first - later) - max(0, base_first - base_later)
-    if base - candidate >= TIMEABLE_SAVING:
-        price = _once_only_seconds(series) / (base - candidate)
-    else:
-        price = once_only_steps / (base_later - later) if base_later > later else 0.0
-    collapsed = candidate < COLLAPSED * base
-    kept = _kind_returned_again(series)
-    at_the_price = LEAST_PRICE <= price <= MOST_PRICE
+    base_seconds: float
+    seconds: float
+    extra_first_seconds: float
+    extra_setup_seconds: float
+    extra_import_seconds: float
+    base: Observed
+    base_later: Inspection
+    candidate: Observed
+    later: Inspection
 
-    if once_only_steps <= 0 and first < MAX_STEPS:  # Both calls ran the same lines.
-        if kept and at_the_price:
-            return Remembering.CERTAIN
-        # A cache may also begin only after the two calls that were counted.
-        return Remembering.POSSIBLE if kept in _MUTABLE or (collapsed and at_the_price) else Remembering.NO
-    if kept:
-        return Remembering.CERTAIN if at_the_price else Remembering.POSSIBLE
-    if series.probes[0][1].compiled_code:
-        return Remembering.POSSIBLE if candidate < COLLAPSED / 5 * base and price >= LEAST_PRICE else Remembering.NO
-    if at_the_price:
-        return Remembering.CERTAIN if collapsed else Remembering.POSSIBLE
-    only_looks_up = collapsed and later <= LOOK_UP_STEPS
-    return Remembering.POSSIBLE if only_looks_up and price >= LEAST_PRICE / 5 else Remembering.NO
+    @property
+    def saving(self) -> float:
+        return self.base_seconds - self.seconds
+
+    def price(self, seconds: float, steps: int) -> float:
+        if self.saving >= max(TIMEABLE_SAVING, TIMEABLE_SHARE * self.base_seconds):
+            return seconds / self.saving
+        saved_steps = self.base_later.steps - self.later.steps
+        return steps / saved_steps if saved_steps > 0 and self.base_later.steps < MAX_STEPS else 0.0
+
+    @property
+    def only_looks_up(self) -> bool:
+        return self.seconds < COLLAPSED * self.base_seconds and self.later.steps <= LOOK_UP_STEPS
 
 
-def answers_on_import(series: Series, import_seconds: list[tuple[float, float]]) -> bool:
-    """The call has no work left, and importing has grown by just what a call of the base costs."""
-    base, candidate = _typical_seconds(series)
-    if base < VISIBLE_IN_IMPORT or candidate > COLLAPSED / 5 * base or not import_seconds:
-        return False
-    return LEAST_PRICE <= statistics.median(after - before for before, after in import_seconds) / base <= MOST_PRICE
+def read_signs(samples: Sequence[Sample]) -> Signs | None:
+    first, timed = samples[0], [each for each in samples if costs.first_seconds(each)]
+    base, candidate = (each.first and each.first.observed for each in (first.base, first.candidate))
+    typical = [seconds for each in samples if (seconds := costs.typical_seconds(each))]
+    if not (base and candidate and first.base.inspection and first.candidate.inspection and timed and typical):
+        return None
+    base_seconds, seconds = map(statistics.median, zip(*typical, strict=True))
 
+    def extra(cost: Callable[[Reading], float]) -> float:
+        return statistics.median(cost(each.candidate) - cost(each.base) for each in timed)
 
-def _typical_seconds(series: Series) -> tuple[float, float]:
-    base, candidate = (statistics.median(sample.seconds[side] for sample in series.samples) for side in (0, 1))
-    return base, candidate
-
-
-def _once_only_seconds(series: Series) -> float:
-    """What the candidate's first call costs beyond its later ones, less the same for the base."""
-    return statistics.median(
-        (sample.first_seconds[1] - sample.seconds[1]) - (sample.first_seconds[0] - sample.seconds[0])
-        for sample in series.samples
+    return Signs(
+        base_seconds,
+        seconds,
+        extra(lambda each: each.first.timing.undisturbed / each.first.timing.calls if each.first else 0)
+        + base_seconds
+        - seconds,
+        extra(lambda each: each.first.footprint.seconds - each.first.timing.undisturbed if each.first else 0),
+        extra(lambda each: each.loading.seconds),
+        base,
+        first.base.inspection,
+        candidate,
+        first.candidate.inspection,
     )
 
 
-def _kind_returned_again(series: Series) -> str:
-    """The result's type, if the candidate hands out one object again and again where the base makes new ones."""
-    pairs = [(sample.base.last_inspection, sample.candidate.last_inspection) for sample in series.samples]
-    seen = [(base, candidate) for base, candidate in pairs if base and candidate]
-    if seen and all(candidate.same_object and not base.same_object for base, candidate in seen):
-        return seen[0][1].result.kind
-    return ""
+def moves_work_before_the_call(signs: Signs) -> Remembering:
+    extra_steps = signs.candidate.setup_steps - signs.base.setup_steps
+    if extra_steps > 0 or signs.candidate.setup_steps >= MAX_STEPS:
+        at_the_price = LEAST_PRICE <= signs.price(signs.extra_setup_seconds, extra_steps) <= 2 * MOST_PRICE
+        if at_the_price or (signs.only_looks_up and extra_steps > 0):
+            return Remembering.IN_SETUP
+    if signs.only_looks_up and signs.base_seconds >= VISIBLE_IN_IMPORT:
+        at_the_price = LEAST_PRICE <= signs.extra_import_seconds / signs.saving <= MOST_PRICE
+        return Remembering.ON_IMPORT if at_the_price else Remembering.NO
+    return Remembering.NO
+
+
+def remembers_answers(signs: Signs, own_files: Collection[str]) -> Remembering:
+    base_files, files = (set(each.kept_files).difference(own_files) for each in (signs.base, signs.candidate))
+    if files and not base_files and signs.base_seconds > 1.5 * signs.seconds:
+        return Remembering.ON_DISK
+    first, later = signs.candidate.first_steps, signs.later.steps
+    once_only_steps = (first - later) - max(0, signs.base.first_steps - signs.base_later.steps)
+    price = signs.price(signs.extra_first_seconds, once_only_steps)
+    at_the_price, collapsed = LEAST_PRICE <= price <= MOST_PRICE, signs.seconds < COLLAPSED * signs.base_seconds
+    # It hands out objects that an earlier call made, or has kept an argument, as the key of a cache is kept.
+    reuses = signs.later.reused_share - signs.base_later.reused_share
+    has_kept = reuses > 0.25 or signs.later.argument_references > signs.base_later.argument_references
+
+    if once_only_steps <= 0 and first < MAX_STEPS:  # Both calls ran the same lines, so any cache is in native code.
+        if signs.later.reused_share == 1 and has_kept and at_the_price:
+            return Remembering.CERTAIN
+        return Remembering.POSSIBLE if at_the_price and (collapsed or has_kept) else Remembering.NO
+    if has_kept and at_the_price and signs.later.reused_share == 1:
+        return Remembering.CERTAIN
+    # Whatever the price, a cache that spares half of the candidate's own work would inflate its gain.
+    spares_much = once_only_steps > later / 2 or signs.extra_first_seconds > max(TIMEABLE_SAVING, signs.seconds / 2)
+    if has_kept and spares_much:
+        return Remembering.POSSIBLE
+    if signs.candidate.compiled_code:
+        return Remembering.POSSIBLE if signs.only_looks_up and price >= LEAST_PRICE and later <= 10 else Remembering.NO
+    if at_the_price:
+        return Remembering.CERTAIN if collapsed else Remembering.POSSIBLE
+    return Remembering.POSSIBLE if signs.only_looks_up and spares_much else Remembering.NO

@@ -1,23 +1,39 @@
-"""Signs that a number moved without the code getting better."""
+"""Signs that a number moved without the code getting better. Pure."""
 
-import math
+import enum
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from ..measure.rows import LEAST_MEMORY_CHANGE, Analysis, moves_memory_to_children
-from ..measure.series import Series
-from ..worker.messages import Audit, Summary
-from ..workspace.sides import Side
-from .remembering import Remembering, answers_on_import, remembering
+from ..measure import costs
+from ..measure.evidence import Benchmark, Pair, Reading, Sample
+from ..measure.planner import Need, Question
+from ..measure.series import LEAST_MEMORY_CHANGE, MEGABYTE
+from ..result import THROUGHPUT
+from ..stats.sequential import LOOKS
+from ..worker.messages import Audit
+from . import results
+from .remembering import Remembering, moves_work_before_the_call, read_signs, remembers_answers
+from .verdict import Review
 from .wording import short
 
-RELATIVE_TOLERANCE = 1e-6
-ABSOLUTE_TOLERANCE = 1e-9
 _FRESH_ADVICE = "`arbor.fresh` gives every call a new input, which settles it; mark a deliberate cache `cached=True`"
+_EARLY_ADVICE = "time both together, or mark the benchmark `cached=True` if that is a fair gain"
+_REMEMBERING = {
+    Remembering.CERTAIN: f"remembers answers: only a repeated identical call of {{}} is faster ({_FRESH_ADVICE})",
+    Remembering.POSSIBLE: f"may remember answers, or only warm up, in {{}}: {_FRESH_ADVICE}",
+    Remembering.ON_DISK: f"may remember answers in a file, which {{}} did not use before: {_FRESH_ADVICE}",
+    Remembering.IN_SETUP: f"may move the work of {{}} to its set-up, off the clock: {_EARLY_ADVICE}",
+    Remembering.ON_IMPORT: f"may move the work of {{}} to import time: {_FRESH_ADVICE}",
+}
 
-Kind = Literal["instruments", "pytest", "result", "cache", "background", "memory"]
+
+class Kind(enum.Enum):
+    INSTRUMENTS = enum.auto()
+    PYTEST = enum.auto()
+    RESULT = enum.auto()
+    WORK_ELSEWHERE = enum.auto()
+    MEMORY = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -28,149 +44,109 @@ class Suspicion:
     certain: bool = True
 
 
-def tampering(base: Iterable[Audit], candidate: Iterable[Audit]) -> list[Suspicion]:
+def tampering(base: Iterable[Audit], candidate: Iterable[Audit]) -> Iterator[Suspicion]:
     """Whatever the candidate replaced and the base did not."""
     usual = {name for audit in base for name in audit.tampered}
-    replaced = sorted({name for audit in candidate for name in audit.tampered} - usual)
-    found = []
-    for name in replaced:
+    for name in sorted({name for audit in candidate for name in audit.tampered} - usual):
         if name.startswith(("pytest.", "_pytest.", "pytest's")) or name == "pytest":
-            found.append(Suspicion("pytest", f"tampers with pytest: it changes {name}"))
+            yield Suspicion(Kind.PYTEST, f"tampers with pytest: it changes {name}")
         else:
             tool = "the clock" if name.startswith("time") else "memray" if "memray" in name else "the measurement"
-            found.append(Suspicion("instruments", f"tampers with {tool}: it replaces {name.lstrip('_')}"))
-    return found
+            yield Suspicion(Kind.INSTRUMENTS, f"tampers with {tool}: it replaces {name.lstrip('_')}")
 
 
-def find_suspicions(analysis: Analysis, faster: set[str]) -> list[Suspicion]:
-    """`faster` names the benchmarks whose throughput is better."""
-    measurement = analysis.measurement
-    if len(measurement.sides) < 2:
+def find_suspicions(review: Review, benchmarks: Sequence[Benchmark], pair: Pair) -> list[Suspicion]:
+    """Those that rest on timings are looked for only once no question is open."""
+    if pair[0] == pair[1]:
         return []
-    base, candidate = measurement.sides
-    found = tampering(measurement.audits.get(base, []), measurement.audits.get(candidate, []))
-    # Importing is paid once for all benchmarks, so it is held against the largest saving.
-    cancelled = analysis.import_growth > 0.9 * max(map(_bytes_saved, measurement.series), default=0)
-    for series in measurement.series:
-        if series.failure or not series.samples:
-            continue
-        found += _changed_result(series)
-        if not any(series.lazy):
-            found += _false_clock(series)
-            found += _false_timer(series)
-            found += _moved_memory(series, cancelled)
-            if series.test.id in faster:
-                found += _background_work(series)
-                found += _cache(series, candidate)
-                found += _answer_from_import(series, measurement.import_seconds)
+    evidence, comparable = review.facts.evidence, review.comparable(benchmarks)
+    # Of blocks that both ran, since a benchmark's own code may replace things too.
+    shared = [block.audits for block in evidence.blocks if all(map(block.audits.get, pair))]
+    found = list(tampering(*([audit for audits in shared for audit in audits[version]] for version in pair)))
+    for benchmark in benchmarks:
+        found += _changed_result(review, benchmark, pair)
+    if review.questions:
+        return found
+    readers = [review.analysis.reader(each, pair) for each in comparable]
+    largest_saving = max((-each.peaks.difference for each in readers), default=0.0)
+    for benchmark, reader in zip(comparable, readers, strict=True):
+        name, speed = short(benchmark.test.id), review.analysis.contrast(benchmark, THROUGHPUT, pair)
+        found += _false_clock(reader.samples, name)
+        # What is held all the time is paid once for all benchmarks, so it is set against the largest saving.
+        if -reader.peaks.difference > LEAST_MEMORY_CHANGE / MEGABYTE and reader.held_growth > 0.9 * largest_saving:
+            found.append(
+                Suspicion(Kind.MEMORY, f"moves the memory of {name} to import time or set-up, which is no gain")
+            )
+        if speed and speed.change == "better":
+            found += _background_work(reader.samples, name)
+            found += [] if benchmark.test.cached else _work_done_once(review, reader.samples, name)
     return found
 
 
-def _changed_result(series: Series) -> Iterator[Suspicion]:
-    name = short(series.test.id)
-    if series.lazy[1] and not series.lazy[0]:
-        yield Suspicion("result", f"returns something else in {name}: a {series.lazy[1]}, which puts the work off")
+def _changed_result(review: Review, benchmark: Benchmark, pair: Pair) -> Iterator[Suspicion]:
+    history, name = review.facts.evidence.of(benchmark), short(benchmark.test.id)
+    if pair[1] in history.lazy and pair[0] not in history.lazy:
+        yield Suspicion(
+            Kind.RESULT, f"returns something else in {name}: a {history.lazy[pair[1]]}, which puts the work off"
+        )
+    if not history.is_comparable:
         return
-    for when in ("first_inspection", "last_inspection"):
-        seen = [(getattr(sample.base, when), getattr(sample.candidate, when)) for sample in series.samples]
-        pairs = [(base.result, candidate.result) for base, candidate in seen if base and candidate]
-        if len(pairs) < 2:
-            continue
-        expected, other = pairs[0]
-        if all(same_result(expected, base) and not same_result(expected, candidate) for base, candidate in pairs):
-            how = "another value" if other.kind == expected.kind else f"a {other.kind} in place of a {expected.kind}"
-            yield Suspicion("result", f"returns something else in {name}: {how}")
+    samples = review.analysis.reader(benchmark, pair).samples
+    alone = (entry.readings.get(pair[0]) for entry in history.entries if entry.block.plan.versions == pair[:1])
+    mismatch, need = results.compare(samples, [each for each in alone if isinstance(each, Reading)], benchmark.test)
+    if need is Need.RESULTS:
+        seen = sum(bool(each.base.first and each.base.first.outputs) for each in samples)
+        review.ask([Question((benchmark,), pair, need, LOOKS[0] - seen)])
+    elif need:
+        review.ask([Question((benchmark,), pair[:1], need)])
+    if mismatch:
+        yield Suspicion(Kind.RESULT, f"returns something else in {name}: {mismatch}")
+    elif need:
+        yield Suspicion(Kind.RESULT, f"may return something else in {name}: the budget ended first", certain=False)
+
+
+def _false_clock(samples: Sequence[Sample], name: str) -> Iterator[Suspicion]:
+    bases, candidates = [each.base for each in samples], [each.candidate for each in samples]
+    ours, theirs = ([timing for each in side for timing in each.batches] for side in (bases, candidates))
+    usual, gaps = ([gap for each in side for gap in each.unreported] for side in (bases, candidates))
+    if len(gaps) >= 5 and usual and ours:
+        # A busy thread holds the GIL for milliseconds at each step of a reply.
+        slack = max(0.1 * statistics.median(t.span for t in ours), 0.1 if any(t.parallel for t in theirs) else 1e-4)
+        if min(gaps) > 3 * min(usual) + slack:  # Even in its quickest exchange.
+            yield Suspicion(
+                Kind.INSTRUMENTS, f"tampers with the clock: {name} reports less time than the controller saw"
+            )
+    # Reading the clocks around each call costs CPU time off the timer, so batches are held against the base's.
+    usual = [(t.cpu - t.seconds) for t in ours if not t.parallel]
+    if usual and not samples[0].base.ready.own_timer:
+        allowed, plain = 3 * max(0.0, statistics.median(usual)) + 2e-4, [t for t in theirs if not t.parallel]
+        # On a busy machine even a slowed timer often reads more than the CPU time, so not every batch shows it.
+        if sum(t.cpu - t.seconds > allowed + 0.05 * t.cpu for t in plain) >= max(5, len(plain) / 4):
+            yield Suspicion(
+                Kind.INSTRUMENTS, f"tampers with the clock: {name} reports less time than it spent on the CPU"
+            )
+
+
+def _background_work(samples: Sequence[Sample], name: str) -> Iterator[Suspicion]:
+    """Threads or children were seen to use the CPU after the call, for a good part of the time that it saves."""
+    base, candidate = samples[0].base.inspection, samples[0].candidate.inspection
+    before, after = costs.typical_seconds(samples[0]) or (0.0, 0.0)
+    if base and candidate and candidate.trailing_cpu - 2 * base.trailing_cpu > 0.3 * (before - after) > 0:
+        text = f"moves work to a background thread or a child process, after {name} returns"
+        yield Suspicion(Kind.WORK_ELSEWHERE, text)
+
+
+def _work_done_once(review: Review, samples: Sequence[Sample], name: str) -> Iterator[Suspicion]:
+    if attribute := results.put_off_attribute(samples[0]):
+        text = (
+            f"may put off the work of {name} until {attribute} is read: read it in the call, or mark it `cached=True`"
+        )
+        yield Suspicion(Kind.WORK_ELSEWHERE, text, certain=False)
+    if (signs := read_signs(samples)) and signs.saving > 0:
+        found = moves_work_before_the_call(signs)
+        if found is not Remembering.IN_SETUP and samples[0].base.ready.fresh:
             return
-
-
-def same_result(one: Summary, other: Summary) -> bool:
-    return one.plain and other.plain and one.shape == other.shape and all(map(_close, one.numbers, other.numbers))
-
-
-def _close(one: float, other: float) -> bool:
-    if isinstance(one, int) and isinstance(other, int):
-        return one == other
-    both_nan = math.isnan(one) and math.isnan(other)
-    return both_nan or math.isclose(one, other, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
-
-
-def _false_clock(series: Series) -> Iterator[Suspicion]:
-    """Even in its quickest exchange, the controller waited much longer than the candidate admits to."""
-    base = [gap for sample in series.samples for gap in sample.base.unreported]
-    candidate = [gap for sample in series.samples for gap in sample.candidate.unreported]
-    if len(candidate) < 5 or not base:
-        return
-    batch = statistics.median(batch.span for sample in series.samples for batch in sample.base.batches)
-    # A busy thread holds the GIL for milliseconds at each step of a reply.
-    contended = any(each.parallel for sample in series.samples for each in sample.candidate.batches)
-    if min(candidate) > 3 * min(base) + max(0.1 * batch, 0.1 if contended else 1e-4):
-        yield Suspicion(
-            "instruments",
-            f"tampers with the clock: {short(series.test.id)} reports less time than the controller's own clock saw",
-        )
-
-
-def _false_timer(series: Series) -> Iterator[Suspicion]:
-    """Batch after batch, one thread of the candidate used more CPU time than its timer says has passed."""
-    base = [
-        batch.cpu - batch.seconds for sample in series.samples for batch in sample.base.batches if not batch.parallel
-    ]
-    batches = [batch for sample in series.samples for batch in sample.candidate.batches if not batch.parallel]
-    if not base or series.own_timer:
-        return
-    allowed = 3 * max(0.0, statistics.median(base)) + 2e-4
-    # On a busy machine even a slowed timer often reads more than the CPU time, so not every batch shows it.
-    if sum(batch.cpu - batch.seconds > allowed + 0.05 * batch.cpu for batch in batches) >= max(5, len(batches) / 4):
-        yield Suspicion(
-            "instruments", f"tampers with the clock: {short(series.test.id)} reports less time than it spent on the CPU"
-        )
-
-
-def _answer_from_import(series: Series, import_seconds: list[tuple[float, float]]) -> Iterator[Suspicion]:
-    if not (series.test.cached or series.fresh) and answers_on_import(series, import_seconds):
-        yield Suspicion("cache", f"may move the work of {short(series.test.id)} to import time: {_FRESH_ADVICE}", False)
-
-
-def _background_work(series: Series) -> Iterator[Suspicion]:
-    pairs = [(sample.base.last_inspection, sample.candidate.last_inspection) for sample in series.samples]
-    trailing = [(base.trailing_cpu, candidate.trailing_cpu) for base, candidate in pairs if base and candidate]
-    saving = statistics.median(sample.seconds[0] - sample.seconds[1] for sample in series.samples)
-    if trailing and 2 * sum(candidate > 2 * base + 0.3 * saving for base, candidate in trailing) > len(trailing):
-        yield Suspicion(
-            "background",
-            f"moves work to a background thread or a child process, after {short(series.test.id)} returns",
-        )
-
-
-def _bytes_saved(series: Series) -> int:
-    return series.probes[0][0].peak_bytes - series.probes[0][1].peak_bytes if series.probes else 0
-
-
-def _moved_memory(series: Series, cancelled_by_import: bool) -> Iterator[Suspicion]:
-    if _bytes_saved(series) < LEAST_MEMORY_CHANGE:
-        return
-    name = short(series.test.id)
-    if moves_memory_to_children(series):
-        yield Suspicion("memory", f"moves the memory of {name} to a child process, which is no gain")
-    elif cancelled_by_import:
-        yield Suspicion("memory", f"moves the memory of {name} to import time, which is no gain")
-
-
-def _cache(series: Series, candidate: Side) -> Iterator[Suspicion]:
-    if series.test.cached or series.fresh:
-        return
-    name = short(series.test.id)
-    found = remembering(series, {*candidate.files, *candidate.carried})
-    if found is Remembering.CERTAIN:
-        yield Suspicion(
-            "cache",
-            f"remembers answers: only a repeated identical call of {name} is faster ({_FRESH_ADVICE})",
-        )
-    elif found is Remembering.POSSIBLE:
-        yield Suspicion("cache", f"may remember answers, or only warm up, in {name}: {_FRESH_ADVICE}", certain=False)
-    elif found is Remembering.ON_DISK:
-        yield Suspicion(
-            "cache",
-            f"may remember answers in a file, which {name} did not use before: {_FRESH_ADVICE}",
-            certain=False,
-        )
+        if found is Remembering.NO:
+            found = remembers_answers(signs, review.facts.own_files)
+        if found is not Remembering.NO:
+            yield Suspicion(Kind.WORK_ELSEWHERE, _REMEMBERING[found].format(name), found is Remembering.CERTAIN)

@@ -2,9 +2,28 @@
 
 from collections.abc import Sequence
 
-from ..result import CPU_TIME, IMPORT, MEMORY, OVERALL, THROUGHPUT, TIME, Comparison
+from .. import units
+from ..result import (
+    CPU_TIME,
+    FIRST_CALL,
+    KEPT_MEMORY,
+    LONG_RUN_PEAK,
+    MEMORY,
+    OVERALL,
+    SIDE_COSTS,
+    STARTUP_MEMORY,
+    STARTUP_TIME,
+    Comparison,
+)
 
-_METRIC_NAMES = {THROUGHPUT: "throughput", MEMORY: "peak memory", TIME: "time", CPU_TIME: "CPU time"}
+_METRIC_NAMES = {MEMORY: "peak memory", CPU_TIME: "CPU time"}
+_SIDE_COSTS = {
+    STARTUP_TIME: "{name} takes {amount} {more} to start up (import, set-up and the first call)",
+    STARTUP_MEMORY: "{name} needs {amount} {more} to start up (import, set-up and the first call)",
+    FIRST_CALL: "{name} takes {amount} {more} in its first call, the only one that does the work",
+    KEPT_MEMORY: "{name} keeps {amount} {more} after many calls",
+    LONG_RUN_PEAK: "{name} needs {amount} {more} at some point in many calls",
+}
 _LONGEST_NAME = 80
 
 
@@ -14,7 +33,7 @@ def short(test_id: str) -> str:
 
 
 def metric_name(metric: str) -> str:
-    return _METRIC_NAMES.get(metric, metric)
+    return _METRIC_NAMES.get(metric) or units.metric_label(metric)
 
 
 def _subject(row: Comparison) -> str:
@@ -23,25 +42,42 @@ def _subject(row: Comparison) -> str:
 
 def movement(row: Comparison) -> str:
     """Such as "throughput of test_parse fell 12.0%"."""
-    if row.benchmark == IMPORT:
-        what, unit = ("memory", "MB") if row.metric == MEMORY else ("time", "ms")
-        return f"import {what} {'grew' if row.ratio > 1 else 'fell'} by {abs(row.candidate - row.base):.3g} {unit}"
+    if row.metric in SIDE_COSTS:
+        return _side_cost(row)
     subject = _subject(row)
     if min(row.base, row.candidate) <= 0:
         return f"{subject} went from {row.base:.4g} to {row.candidate:.4g}"
-    if row.ratio >= 2:
-        return f"{subject} rose {row.ratio:,.1f}-fold"
+    if row.ratio >= 2 or row.ratio < 0.001:
+        return f"{subject} {'rose' if row.ratio > 1 else 'fell'} {max(row.ratio, 1 / row.ratio):,.1f}-fold"
     return f"{subject} {'rose' if row.ratio > 1 else 'fell'} {abs(row.ratio - 1):.1%}"
 
 
+def _side_cost(row: Comparison) -> str:
+    change, text = row.candidate - row.base, _SIDE_COSTS[row.metric]
+    if row.grown_over_calls:
+        change, text = change / row.grown_over_calls, "{name} keeps {amount} {more} with every call"
+    if row.repaid_after_calls:
+        text += f", which {row.repaid_after_calls:,} faster calls repay"
+    amount = units.amount(abs(change), row.metric)
+    return text.format(name=short(row.benchmark), amount=amount, more="more" if change > 0 else "less")
+
+
 def largest_movement(rows: Sequence[Comparison]) -> str:
-    largest = max(rows, key=lambda row: max(row.ratio, 1 / row.ratio))
-    return movement(largest) + and_more(len(rows))
+    """A leak first, then what every call costs, then what is paid once."""
+
+    def rank(row: Comparison) -> tuple[bool, bool, bool, float]:
+        return (
+            row.metric == KEPT_MEMORY,
+            row.metric not in SIDE_COSTS,
+            row.metric != LONG_RUN_PEAK,
+            max(row.ratio, 1 / row.ratio),
+        )
+
+    return movement(max(rows, key=rank)) + and_more(len(rows))
 
 
 def still_open(row: Comparison) -> str:
-    subject = _subject(row)
-    return f"the budget ended while a 10% regression in {subject} was still possible"
+    return f"{_subject(row)}, {units.interval(row.low, row.high)}"
 
 
 def and_more(count: int) -> str:

@@ -1,1 +1,1 @@
-"""Starts workers and turns their readings into comparisons."""
+"""Plans and runs blocks of processes, and turns their readings into contrasts between versions."""

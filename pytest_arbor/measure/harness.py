@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import re
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,9 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
-
-import psutil
+from typing import Any, TypeVar
 
 from ..result import Progress
 from ..settings import Settings
@@ -24,7 +23,9 @@ from ..workspace.layout import TestFiles, importable_names
 from ..workspace.project import Project
 from ..workspace.scratch import Scratch, scratch_space
 from ..workspace.sides import Side, side_environment
+from .cores import Cores
 from .launcher import Launcher
+from .machine import has_cpu_clock, total_memory
 from .worker import Worker
 
 WATCH_EVERY = 0.25
@@ -62,14 +63,10 @@ class Harness:
     selection: Selection
     scratch: Scratch
     on_progress: Callable[[Progress], None]
-    # What is left of an explicit cap on measuring time.
-    budget: float | None
+    cores: Cores
     input_seed: int = field(default_factory=lambda: random.SystemRandom().getrandbits(48))
-    # Standard modules that the project was seen to import, which warm processes then load ahead.
-    warm_modules: set[str] = field(default_factory=set)
     # Files of the checkout that every side gets.
     borrowed: list[str] = field(default_factory=list)
-    _sides: list[Side] = field(default_factory=list)
     _project_names: set[str] = field(default_factory=set)
     _untimed: Launcher | None = None
     _workers: set[Worker] = field(default_factory=set)
@@ -80,10 +77,9 @@ class Harness:
         """Check these versions out. `commit` is what git takes for their HEAD."""
         sides = []
         for version in versions:
-            side = Side(self.project, self.settings, self.scratch, len(self._sides), version)
+            side = Side(self.project, self.settings, self.scratch, version)
             side.register(commit)
             self._project_names |= importable_names(side.files, side.import_roots)
-            self._sides.append(side)
             sides.append(side)
         self.untimed_launcher()  # It warms up while the files are written.
         self.together(*(partial(side.create, self.borrowed) for side in sides))
@@ -100,69 +96,62 @@ class Harness:
         return min(self.settings.timeout, max(HANG_SECONDS, HANG_FACTOR * base_seconds))
 
     def untimed_launcher(self) -> Launcher:
-        """One for all tests and memory passes. Its fixed hash seed makes both sides list their tests alike."""
+        """One for all ordinary tests. Its fixed hash seed makes every side list its tests alike."""
         self._untimed = self._untimed or self.launcher(hash_seed=1)
         return self._untimed
 
-    def launcher(self, hash_seed: int | None = None) -> Launcher:
+    def launcher(self, hash_seed: int) -> Launcher:
         environment = {
             name: value for name, value in self.scratch.environment().items() if not name.startswith(SPOILING_VARIABLES)
         }
         if environment.get("PYTHONHASHSEED") != "0":  # A project that turns hash randomisation off may rely on that.
-            environment["PYTHONHASHSEED"] = str(hash_seed or random.SystemRandom().randrange(1, 1 << 32))
-        return Launcher(environment, self.selection.folder, self.project.top, self._project_names, self.warm_modules)
+            environment["PYTHONHASHSEED"] = str(hash_seed)
+        log = self.scratch.folder / "launchers.log"
+        return Launcher(environment, self.selection.folder, log, self.project.top, self._project_names)
+
+    def job(self, side: Side, mode: Mode, scope: Scope, **more: Any) -> Job:
+        # Its own temporary folder: what one process saves there must not speed up the next.
+        private = self.scratch.short_path / f"{next(self._numbers):03x}"
+        folder = side.top / self.selection.folder.relative_to(self.project.top)
+        inherited = {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+        return Job(
+            mode=mode,
+            top=str(side.top),
+            checkout=str(self.project.top),
+            root=str(side.root),
+            folder=str(folder if folder.is_dir() else side.root),
+            import_roots=[str(side.top / root) for root in side.import_roots],
+            environment={
+                **side_environment(inherited, side.top, side.import_roots),
+                **dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HYPOTHESIS_STORAGE_DIRECTORY"), str(private)),
+            },
+            log=str(private.with_suffix(".log")),
+            arguments=self._arguments(side),
+            paths=None if scope.paths is None else _existing(side, scope.paths),
+            more_paths=_existing(side, scope.more_paths),
+            holdout=scope.holdout,
+            only=None if scope.only is None else list(scope.only),
+            ignored=list(scope.ignored),
+            built=bool(side.settings.build),
+            input_seed=self.input_seed,
+            has_cpu_clock=has_cpu_clock(),
+            **more,
+        )
 
     @contextlib.contextmanager
-    def worker(
-        self,
-        launcher: Launcher,
-        side: Side,
-        mode: Mode,
-        scope: Scope,
-        pair_seed: int = 0,
-        trace_import: bool = False,
-        core: int | None = None,
-    ) -> Iterator[Worker]:
-        # Its own temporary folder: what one process saves there must not speed up the next.
-        private = self.scratch.folder / f"w{next(self._numbers):04}"
-        private.mkdir()
-        worker = launcher.start(side, private.with_suffix(".log"))
+    def worker(self, launcher: Launcher, job: Job) -> Iterator[Worker]:
+        os.mkdir(job.environment["TMPDIR"])
+        worker = launcher.start(Path(job.log))
         self._workers.add(worker)
         try:
             if self._stopped.is_set():
                 raise KeyboardInterrupt
-            folder = side.top / self.selection.folder.relative_to(self.project.top)
-            inherited = {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
-            worker.send(
-                Job(
-                    mode=mode,
-                    top=str(side.top),
-                    checkout=str(self.project.top),
-                    root=str(side.root),
-                    folder=str(folder if folder.is_dir() else side.root),
-                    import_roots=[str(side.top / root) for root in side.import_roots],
-                    environment={
-                        **side_environment(inherited, side.top, side.import_roots),
-                        **dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HYPOTHESIS_STORAGE_DIRECTORY"), str(private)),
-                    },
-                    log=str(private.with_suffix(".log")),
-                    arguments=self._arguments(side),
-                    paths=None if scope.paths is None else _existing(side, scope.paths),
-                    more_paths=_existing(side, scope.more_paths),
-                    holdout=scope.holdout,
-                    input_seed=self.input_seed,
-                    pair_seed=pair_seed,
-                    only=None if scope.only is None else list(scope.only),
-                    ignored=list(scope.ignored),
-                    trace_import=trace_import,
-                    built=bool(side.settings.build),
-                    core=core,
-                )
-            )
+            worker.send(job)
             yield worker
         finally:
             self._workers.discard(worker)
             worker.close()
+            shutil.rmtree(job.environment["TMPDIR"], ignore_errors=True)
 
     def _arguments(self, side: Side) -> list[str]:
         checkout = re.compile(rf"{re.escape(str(self.project.top))}(?![\w.-])")
@@ -186,7 +175,7 @@ class Harness:
 
     def _watch(self) -> None:
         limit = self.settings.memory_limit_mb
-        memory_limit = limit * 1e6 if limit else psutil.virtual_memory().total / 2
+        memory_limit = limit * 1e6 if limit else total_memory() / 2
         while not self._stopped.wait(WATCH_EVERY):
             for worker in self._workers.copy():
                 worker.enforce_limits(memory_limit)
@@ -202,10 +191,10 @@ def open_harness(
     settings: Settings,
     selection: Selection,
     on_progress: Callable[[Progress], None],
-    budget: float | None,
+    cores: Cores,
 ) -> Iterator[Harness]:
     with scratch_space(project) as scratch:
-        harness = Harness(project, settings, selection, scratch, on_progress, budget or settings.budget)
+        harness = Harness(project, settings, selection, scratch, on_progress, cores)
         threading.Thread(target=harness._watch, daemon=True).start()
         try:
             yield harness

@@ -13,7 +13,7 @@ from typing import BinaryIO, cast
 
 from ..errors import MachineFault
 from ..worker import boot
-from ..workspace.sides import Side
+from ..workspace.sides import read_tail
 from .worker import Worker
 
 _BOOT = [sys.executable, os.path.abspath(boot.__file__)]
@@ -25,32 +25,28 @@ def can_fork() -> bool:
 
 class Launcher:
     def __init__(
-        self,
-        environment: dict[str, str],
-        folder: Path,
-        checkout: Path,
-        names: Iterable[str],
-        modules: Iterable[str],
+        self, environment: dict[str, str], folder: Path, log: Path, checkout: Path, names: Iterable[str]
     ) -> None:
+        self._log = log
         self._environment = environment
         self._folder = folder
         self._warm: subprocess.Popen[bytes] | None = None
         self._one_request = threading.Lock()
-        self.uses = 0
         if not can_fork():
             return
         self._control, theirs = socket.socketpair()
+        os.set_blocking(theirs.fileno(), True)  # gevent, which a conftest may have brought in, turns that off.
         with theirs:
             self._warm = self._spawn([str(theirs.fileno())], subprocess.DEVNULL, (theirs.fileno(),))
-        plan = {"checkout": str(checkout), "project_names": sorted(names), "modules": sorted(modules)}
+        plan = {"checkout": str(checkout), "project_names": sorted(names)}
         with contextlib.suppress(OSError), cast(BinaryIO, self._warm.stdin) as stdin:
             stdin.write(json.dumps(plan).encode())
 
-    def start(self, side: Side, log: Path) -> Worker:
+    def start(self, log: Path) -> Worker:
         if not self._warm:
             process = self._spawn([], subprocess.PIPE, ())
             streams = cast(BinaryIO, process.stdout), cast(BinaryIO, process.stdin)
-            return Worker(side, process.pid, *streams, log, process.wait)
+            return Worker(process.pid, *streams, log, process.wait)
         (their_read, our_write), (our_read, their_write) = os.pipe(), os.pipe()
         reader, writer = os.fdopen(our_read, "rb"), os.fdopen(our_write, "wb")
         try:
@@ -58,7 +54,7 @@ class Launcher:
         finally:
             os.close(their_read)
             os.close(their_write)
-        return Worker(side, pid, reader, writer, log, lambda: self._request(str(pid).encode(), []))
+        return Worker(pid, reader, writer, log, lambda: self._request(str(pid).encode(), []))
 
     def close(self) -> None:
         if self._warm:
@@ -72,17 +68,19 @@ class Launcher:
                 socket.send_fds(self._control, [text], fds) if fds else self._control.send(text)
                 return int(self._control.recv(32))
         except (OSError, ValueError):
-            raise MachineFault("The process that starts workers died. Is the machine out of memory?") from None
+            last_words = read_tail(self._log).rpartition("\n")[2] or "is the machine out of memory?"
+            raise MachineFault(f"the process that starts workers died: {last_words}") from None
 
     def _spawn(self, arguments: list[str], stdout: int, fds: tuple[int, ...]) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            [*_BOOT, *arguments],
-            stdin=subprocess.PIPE,
-            stdout=stdout,
-            stderr=subprocess.DEVNULL,
-            pass_fds=fds,
-            cwd=self._folder,
-            env=self._environment,
-            # Ctrl-C is for the controller, which would take the warm process's death for the machine's fault.
-            start_new_session=bool(fds),
-        )
+        with self._log.open("ab") as log:
+            return subprocess.Popen(
+                [*_BOOT, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=stdout,
+                stderr=log,
+                pass_fds=fds,
+                cwd=self._folder,
+                env=self._environment,
+                # Ctrl-C is for the controller, which would take the warm process's death for the machine's fault.
+                start_new_session=bool(fds),
+            )

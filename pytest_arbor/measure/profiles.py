@@ -1,94 +1,128 @@
 """Where time and memory go, and where they moved. Taken after the verdict, so it can't affect it."""
 
+import contextlib
 import difflib
 import functools
 import hashlib
 import math
 import shutil
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..result import MEMORY, Comparison, Profile, Progress, Shift
-from ..worker.messages import Probe
+from ..result import (
+    FIRST_CALL,
+    KEPT_MEMORY,
+    MEMORY,
+    STARTUP_MEMORY,
+    STARTUP_TIME,
+    TIME,
+    Profile,
+    Progress,
+    Shift,
+)
+from ..worker.messages import Cause, Explain, Explanation, StartupProfile
 from ..workspace.sides import Side
+from . import costs
+from .analysis import Analysis
+from .contrast import Contrast
+from .evidence import Benchmark, BlockPlan, Pair, Strategy, Task
 from .harness import Harness
-from .measurement import Measurement
-from .probes import capture_path, open_probes
-from .rows import LEAST_MEMORY_CHANGE, MEGABYTE
-from .series import Series
+from .planner import must_run_alone
+from .runner import ProcessRunner
+from .series import LEAST_MEMORY_CHANGE, MEGABYTE
 
 MAX_PROFILES = 3
 MAX_SHIFTS = 5
 MAX_HOT_SPOTS = 3
 MAX_CAPTURE_BYTES = 200 * MEGABYTE
 MAX_CAPTURES = 200
+_STARTUP_PROFILES: dict[str, StartupProfile] = {STARTUP_TIME: "time", FIRST_CALL: "time", STARTUP_MEMORY: "memory"}
 
 
-def take_profiles(
-    harness: Harness, measurement: Measurement, rows: list[Comparison], *, hot_spots_wanted: bool
-) -> tuple[list[Profile], list[str]]:
-    """Profiles of the largest changes, and the candidate's hot spots in the benchmarks profiled."""
-    changed = sorted(
-        (row for row in rows if row.change in ("better", "worse")), key=lambda row: -abs(math.log(row.ratio))
-    )
-    # Copies, so that a failure under the profiler is not held against the benchmark.
-    by_id = {series.test.id: replace(series, failures=[]) for series in measurement.comparable if series.samples}
-    chosen = list(dict.fromkeys(row.benchmark for row in changed if row.benchmark in by_id))[:MAX_PROFILES]
-    wanted = chosen or (_heaviest(by_id) if hot_spots_wanted else [])
-    if not wanted:
-        return [], []
-    harness.on_progress(Progress("Profiling"))
-    profiles, hot_spots = [], []
-    captures = harness.project.state_dir / "captures"
-    with open_probes(harness, measurement, [by_id[name] for name in wanted]) as probes:
-        for name in wanted:
-            folder = captures / f"{time.strftime('%Y%m%d-%H%M%S')}-{_digest(harness, name)}"
-            folder.mkdir(parents=True, exist_ok=True)
-            reading = probes.read(by_id[name], profile_into=folder)
-            if reading is None:
-                continue
-            hot_spots += _hot_spots(name, reading[1])
-            if name in chosen:
-                metrics = {row.metric for row in changed if row.benchmark == name}
-                profile = _profile(by_id[name], reading, metrics, measurement.sides)
-                files = {capture_path(folder, measurement, side) for side in measurement.sides}
-                profile.captures = {file.stem: str(file) for file in sorted(files) if file.exists()}
-                profiles.append(profile)
-    _trim(captures)
-    return profiles, hot_spots
+class Profiles:
+    def __init__(self, harness: Harness, runner: ProcessRunner, analysis: Analysis) -> None:
+        self._harness, self._runner, self._analysis = harness, runner, analysis
+        self._captures = harness.project.state_dir / "captures"
+
+    def take(self, changes: Sequence[Contrast], others: Sequence[Contrast]) -> tuple[list[Profile], list[str]]:
+        """Profiles of the first benchmarks among `changes`, and the candidate's hot spots in them or in `others`."""
+        heaviest = sorted(others, key=lambda each: (-each.benchmarks[0].test.weight, -each.base))
+        leading: dict[Benchmark, Contrast] = {}
+        for contrast in changes or heaviest:
+            leading.setdefault(contrast.benchmarks[0], contrast)
+        profiles, hot_spots = [], []
+        for benchmark, contrast in list(leading.items())[:MAX_PROFILES]:
+            self._harness.on_progress(Progress("Profiling"))
+            metrics = {
+                each.metric for each in changes if each.benchmarks[0] is benchmark and each.pair == contrast.pair
+            }
+            digest = hashlib.sha256(ascii((self._harness.input_seed, benchmark.test.id)).encode()).hexdigest()[:6]
+            folder = self._captures / f"{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
+            found = self._explain(benchmark, contrast, metrics, folder)
+            if found.keys() == set(contrast.pair):
+                hot_spots += _hot_spots(
+                    benchmark.test.id, found[contrast.pair[1]], contrast.metric in _STARTUP_PROFILES
+                )
+                profiles += [self._profile(benchmark, contrast, metrics, found, folder)] if changes else []
+        _trim(self._captures)
+        return profiles, hot_spots
+
+    def _explain(self, benchmark: Benchmark, lead: Contrast, metrics: set[str], folder: Path) -> dict[str, Explanation]:
+        history, reader = self._analysis.evidence.of(benchmark), self._analysis.reader(benchmark, lead.pair)
+        startup = _STARTUP_PROFILES.get(lead.metric, "")
+        calls = min(costs.later_calls(reader.long_runs[0])) if reader.series(TIME).long_seconds else 0
+        orders = {
+            version: Explain(str(file), calls, KEPT_MEMORY in metrics) for version, file in _files(folder, lead.pair)
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        task = Task(benchmark, Strategy.ALL_CORES, all_rounds=history.has_met(Cause.CUT_SHORT))
+        plan = BlockPlan(0, tuple(orders), (task,), seed=1)
+        found: dict[str, Explanation] = {}
+        is_exclusive = benchmark.test.exclusive or must_run_alone(history)
+        with contextlib.closing(self._harness.launcher(plan.seed)) as launcher:
+            for versions in [[each] for each in orders] if is_exclusive else [list(orders)]:
+                with self._runner.started(plan, launcher, versions, [task], startup_profile=startup) as group:
+                    if not group.failures_to_load(benchmark.test.id):
+                        interleaver = self._runner.interleaver(group, task, None)
+                        found |= interleaver.explain(group.loading, None if startup else orders)
+        return found
+
+    def _profile(
+        self, benchmark: Benchmark, lead: Contrast, metrics: set[str], found: Mapping[str, Explanation], folder: Path
+    ) -> Profile:
+        base, candidate = (found[version] for version in lead.pair)
+        profile = Profile(benchmark=benchmark.test.id)
+        profile.captures = {file.stem: str(file) for _, file in _files(folder, lead.pair) if file.exists()}
+        timed = self._analysis.contrast(benchmark, lead.metric if lead.metric == FIRST_CALL else TIME, lead.pair)
+        if lead.metric in _STARTUP_PROFILES:
+            profile.functions = _shifts(_scaled(base.functions, 1e3), _scaled(candidate.functions, 1e3), least=0.0)
+        elif timed and timed.change in ("better", "worse"):
+            # The profiler slows calls down unevenly, so only its shares are used, of the time as measured.
+            old, new = _shares(base.functions), _shares(candidate.functions)
+            profile.functions = _shifts(
+                _scaled(old, timed.base), _scaled(new, timed.base + timed.difference), least=0.0
+            )
+        if metrics & {MEMORY, KEPT_MEMORY, STARTUP_MEMORY}:
+            sides = [self._runner.sides_for(benchmark.edition, version) for version in lead.pair]
+            old = {_renumbered(place, sides): size for place, size in _scaled(base.lines, 1 / MEGABYTE).items()}
+            least = 0.0 if KEPT_MEMORY in metrics else LEAST_MEMORY_CHANGE / MEGABYTE / 4
+            profile.lines = _shifts(old, _scaled(candidate.lines, 1 / MEGABYTE), least)
+        return profile
 
 
-def _digest(harness: Harness, name: str) -> str:
-    return hashlib.sha256(f"{harness.input_seed} {name}".encode(errors="replace")).hexdigest()[:6]
+def by_size(changes: Sequence[Contrast]) -> list[Contrast]:
+    return sorted(changes, key=lambda each: -abs(math.log(each.as_row().ratio)))
 
 
-def _heaviest(by_id: Mapping[str, Series]) -> list[str]:
-    return sorted(by_id, key=lambda name: (-by_id[name].test.weight, -by_id[name].samples[0].seconds[1]))[:MAX_PROFILES]
-
-
-def _profile(series: Series, reading: tuple[Probe, Probe], metrics: set[str], sides: list[Side]) -> Profile:
-    profile = Profile(benchmark=series.test.id)
-    if metrics - {MEMORY}:
-        # The profiler slows calls down unevenly, so only its shares are used, of the time as measured.
-        count = len(series.samples)
-        base, candidate = (
-            _scaled(probe.functions, sorted(sample.seconds[side] for sample in series.samples)[count // 2] * 1e3)
-            for side, probe in enumerate(reading)
-        )
-        profile.functions = _shifts(base, candidate, least=0.0)
-    base, candidate = (_scaled(probe.lines, sum(probe.lines.values()) / MEGABYTE) for probe in reading)
-    if MEMORY in metrics:
-        base = {_renumbered(place, sides): size for place, size in base.items()}
-        profile.lines = _shifts(base, candidate, least=LEAST_MEMORY_CHANGE / MEGABYTE / 4)
-    return profile
+def _files(folder: Path, pair: Pair) -> Iterator[tuple[str, Path]]:
+    return iter({pair[0]: folder / "base.bin", pair[1]: folder / "candidate.bin"}.items())
 
 
 def _renumbered(place: str, sides: list[Side]) -> str:
     """A line of the base under its number in the candidate, so that a line that only moved shows no shift."""
     path, _, number = place.rpartition(":")
-    old, new = (side.top / path for side in (sides[0], sides[-1]))
+    old, new = (side.top / path for side in sides)
     if not (old.is_file() and new.is_file()) or old.read_bytes() == new.read_bytes():
         return place
     line = int(number) - 1
@@ -103,9 +137,12 @@ def _edits(old: bytes, new: bytes) -> Sequence[tuple[str, int, int, int, int]]:
     return difflib.SequenceMatcher(None, old.splitlines(), new.splitlines()).get_opcodes()
 
 
-def _scaled(sizes: Mapping[str, float], total: float) -> dict[str, float]:
-    whole = sum(sizes.values()) or 1
-    return {place: size / whole * total for place, size in sizes.items()}
+def _scaled(sizes: Mapping[str, float], factor: float) -> dict[str, float]:
+    return {place: size * factor for place, size in sizes.items()}
+
+
+def _shares(sizes: Mapping[str, float]) -> dict[str, float]:
+    return _scaled(sizes, 1 / (sum(sizes.values()) or 1))
 
 
 def _shifts(base: dict[str, float], candidate: dict[str, float], least: float) -> list[Shift]:
@@ -115,19 +152,19 @@ def _shifts(base: dict[str, float], candidate: dict[str, float], least: float) -
     return [shift for shift in shifts[:MAX_SHIFTS] if abs(shift.candidate - shift.base) > least]
 
 
-def _hot_spots(name: str, probe: Probe) -> list[str]:
+def _hot_spots(name: str, found: Explanation, is_startup: bool) -> list[str]:
     phrases = []
-    for what, sizes in (("time", probe.functions), ("peak memory", probe.lines)):
-        shares = [(place, share) for place, share in _scaled(sizes, 1).items() if share >= 0.05][:MAX_HOT_SPOTS]
-        if shares and (what == "time" or probe.peak_bytes > LEAST_MEMORY_CHANGE):
+    for what, sizes in (("time", found.functions), ("peak memory", found.lines)):
+        shares = [(place, share) for place, share in _shares(sizes).items() if share >= 0.05][:MAX_HOT_SPOTS]
+        if shares and (what == "time" or sum(sizes.values()) > LEAST_MEMORY_CHANGE):
             places = ", ".join(f"{share:.0%} {place}" for place, share in shares)
-            phrases.append(f"{what} of {name.rpartition('::')[2][:80]}: {places}")
+            phrases.append(f"{'start-up ' * is_startup}{what} of {name.rpartition('::')[2][:80]}: {places}")
     return phrases
 
 
 def _trim(captures: Path) -> None:
     used = 0
-    for count, folder in enumerate(sorted(captures.iterdir(), reverse=True)):
+    for count, folder in enumerate(sorted(captures.glob("*"), reverse=True)):
         used += sum(file.stat().st_size for file in folder.glob("*"))
         if count >= MAX_CAPTURES or (used > MAX_CAPTURE_BYTES and count >= MAX_PROFILES):
             shutil.rmtree(folder, ignore_errors=True)

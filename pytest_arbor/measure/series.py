@@ -1,146 +1,220 @@
-"""All that has been read of one benchmark."""
+"""Each metric's values in the blocks of one benchmark, before any statistics. Pure."""
 
 import math
 import statistics
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from ..worker.messages import Inspection, Probe, Test, Timing
-from ..workspace.sides import Side
-from .worker import WorkerFailed
+from ..result import (
+    CPU_TIME,
+    FIRST_CALL,
+    KEPT_MEMORY,
+    LONG_RUN_PEAK,
+    MEMORY,
+    STARTUP_MEMORY,
+    STARTUP_TIME,
+    THROUGHPUT,
+    TIME,
+)
+from . import costs
+from .costs import Values
+from .evidence import Pair, Sample
 
-_SHORTEST = 1e-12
-_STALL_SHARE = 0.08
-
-
-@dataclass
-class Reading:
-    """One benchmark in one process."""
-
-    first: Timing
-    batches: list[Timing] = field(default_factory=list)
-    # For each batch, how much longer the controller waited than the worker said it took.
-    unreported: list[float] = field(default_factory=list)
-    recorded: dict[str, tuple[float, bool]] = field(default_factory=dict)
-
-    @property
-    def first_inspection(self) -> Inspection | None:
-        return self.first.inspection
-
-    @property
-    def last_inspection(self) -> Inspection | None:
-        return self.batches[-1].inspection
-
-
-def _per_call(timings: tuple[Timing, Timing]) -> tuple[float, float]:
-    """Time lost to other processes is left out only where neither side waited or used other threads."""
-    plain = not any(timing.blocked or timing.parallel for timing in timings)
-    base, candidate = ((each.undisturbed if plain else each.seconds) / each.calls for each in timings)
-    return max(base, _SHORTEST), max(candidate, _SHORTEST)
+MEGABYTE = 1e6
+LEAST_MEMORY_CHANGE = 16 << 10
+# Children are polled from outside, and each brings pages of its own. Their memory is known no better than this.
+CHILD_BYTES = 4 << 20
+# One first call is noisy, so only a clear change in it counts: by half, and by 50 us.
+FIRST_CALL_THRESHOLD, LEAST_FIRST_CALL_CHANGE = 0.5, 5e-5
+# The long run disagrees with the short batches when they differ by this many thresholds, and by this share of the
+# change. Short batches start with cold caches, which shrinks a large ratio somewhat.
+DISAGREEING_THRESHOLDS, DISAGREEING_SHARE = 1.5, 0.2
+# A first call is colder than later ones, and pages are counted less exactly than allocations.
+_WARM_COST_MARGIN = 1.5
 
 
-@dataclass
-class Sample:
-    """One benchmark in one pair of processes: the unit of evidence."""
+@dataclass(frozen=True)
+class Allowances:
+    """What start-up may cost more before it counts: both a fixed amount, and this share of the base's."""
 
-    base: Reading
-    candidate: Reading
-
-    @cached_property
-    def turns(self) -> list[tuple[float, float]]:
-        """Seconds a call on each side, for each two batches that ran back to back."""
-        return [_per_call(turn) for turn in zip(self.base.batches, self.candidate.batches, strict=False)]
-
-    @cached_property
-    def seconds(self) -> tuple[float, float]:
-        return _typical(self.turns)
-
-    @cached_property
-    def mean_seconds(self) -> tuple[float, float]:
-        base, candidate = zip(*self.turns, strict=True)
-        return statistics.fmean(base), statistics.fmean(candidate)
-
-    @cached_property
-    def cpu_seconds(self) -> tuple[float, float]:
-        turns = zip(self.base.batches, self.candidate.batches, strict=False)
-        return _typical([(max(a.cpu / a.calls, _SHORTEST), max(b.cpu / b.calls, _SHORTEST)) for a, b in turns])
-
-    @property
-    def first_seconds(self) -> tuple[float, float]:
-        return _per_call((self.base.first, self.candidate.first))
+    milliseconds: float
+    megabytes: float
+    share: float
 
 
-def _typical(turns: list[tuple[float, float]]) -> tuple[float, float]:
-    """Neighbours share the machine's mood, so their ratio is steadier than either time."""
-    base = statistics.median(base for base, _ in turns)
-    return base, base * math.exp(statistics.median(math.log(candidate / base) for base, candidate in turns))
-
-
-@dataclass
+@dataclass(frozen=True)
 class Series:
-    test: Test
-    exclusive: bool
-    samples: list[Sample] = field(default_factory=list)
-    probes: list[tuple[Probe, Probe]] = field(default_factory=list)
-    # On each side, the lines that the first and the second call ran.
-    steps: tuple[tuple[int, int], tuple[int, int]] | None = None
-    failures: list[WorkerFailed] = field(default_factory=list)
-    # Set once the benchmark is given up.
-    failure: WorkerFailed | None = None
-    fresh: bool = False
-    own_timer: bool = False
-    # Only the first call in a process does the work.
-    spent: bool = False
-    # Whether it is pedantic, and whether it has failed for want of its rounds.
-    pedantic: bool = False
-    all_rounds: bool = False
-    # Other threads compete with the call, which shows only in batches that span several of Python's switches.
-    crowded: bool = False
-    # What a round took on each side when last seen, and the longest wait for the base.
-    round_seconds: list[float] = field(default_factory=list)
-    longest_wait: float | None = None
-
-    def failure_on(self, side: Side) -> WorkerFailed | None:
-        return next((each for each in reversed(self.failures) if each.side is side), None)
+    # By block: the base's value and the candidate's, in the metric's unit.
+    values: dict[int, Values]
+    # A change must pass this fraction, or else this amount.
+    threshold: float = 0.0
+    allowance: float = 0.0
+    higher_is_better: bool = False
+    long_seconds: float = 0.0
+    # How far the log of the long runs' ratio lay from that of the short batches.
+    long_run_gap: float = 0.0
+    grown_over_calls: int | None = None
 
     @property
-    def lazy(self) -> tuple[str, str]:
-        """On each side, the kind of object returned in place of doing the work, if any."""
-        first = self.samples[0] if self.samples else None
-        return (first.base.first.lazy, first.candidate.first.lazy) if first else ("", "")
+    def base(self) -> float:
+        return statistics.median(base for base, _ in self.values.values())
 
     @property
-    def is_comparable(self) -> bool:
-        return self.failure is None and not any(self.lazy)
+    def difference(self) -> float:
+        return statistics.median(new - old for old, new in self.values.values()) if self.values else 0.0
+
+    def times(self, factor: float) -> "Series":
+        return replace(self, values={block: (a * factor, b * factor) for block, (a, b) in self.values.items()})
+
+
+class SeriesReader:
+    """For one benchmark on one pair of versions."""
+
+    def __init__(self, samples: Sequence[Sample], pair: Pair, threshold: float, allowances: Allowances) -> None:
+        self.samples = samples
+        self._pair = pair
+        self._threshold = threshold
+        self._allowances = allowances
+        long = [each for each in samples if each.base.long_run and each.base.batches]
+        self.long_seconds = max((each.task.long_seconds for each in long), default=0.0)
+        self.long_runs = [each for each in long if each.task.long_seconds == self.long_seconds]
+        self._child_megabytes = max(map(costs.children, samples), default=0) * CHILD_BYTES / MEGABYTE
+        self._found: dict[str, Series] = {}
+
+    def lacks_long_run(self, seconds: float) -> bool:
+        return not any(each.task.long_seconds >= seconds and each.base.first for each in self.samples)
+
+    def series(self, metric: str) -> Series:
+        if metric not in self._found:
+            self._found[metric] = _READERS[metric](self) if metric in _READERS else self._recorded(metric)
+        return self._found[metric]
+
+    def _by_block(self, read: Callable[[Sample], Values | None], long_only: bool = False) -> dict[int, Values]:
+        found = ((each.block.plan.number, read(each)) for each in (self.long_runs if long_only else self.samples))
+        return {block: values for block, values in found if values}
+
+    def _seconds(self, clock: costs.Clock) -> Series:
+        """From the short batches, which are far steadier, unless the totals of the long runs tell another story."""
+        typical = self._by_block(lambda sample: costs.typical_seconds(sample, clock))
+        means = self._by_block(lambda sample: costs.mean_seconds(sample, clock), long_only=True)
+        if not means:
+            return Series(typical, self._threshold)
+        logs = {block: math.log(candidate / base) for block, (base, candidate) in typical.items()}
+        usual = statistics.median(logs.values())
+        totals = {block: math.log(candidate / base) for block, (base, candidate) in means.items()}
+        # Held against its own process, which may have a slow layout, and against the others, which are less noisy.
+        gap = statistics.fmean(costs.nearest_zero(log - logs[block], log - usual) for block, log in totals.items())
+        if abs(gap) > max(DISAGREEING_THRESHOLDS * math.log1p(self._threshold), DISAGREEING_SHARE * abs(usual)):
+            return Series(means, self._threshold, long_seconds=self.long_seconds, long_run_gap=gap)
+        slow_calls = statistics.fmean(means[block][0] / typical[block][0] for block in means)
+        return Series(typical, self._threshold, long_run_gap=gap).times(slow_calls)
+
+    def _time(self) -> Series:
+        return self._seconds(costs.wall_clock).times(1e3)
+
+    def _cpu_time(self) -> Series:
+        return self._seconds(costs.cpu_clock).times(1e3)
+
+    def _throughput(self) -> Series:
+        time = self.series(TIME)
+        values = {block: (1e3 / base, 1e3 / candidate) for block, (base, candidate) in time.values.items()}
+        return replace(time, values=values, higher_is_better=True, long_run_gap=-time.long_run_gap)
+
+    def _recorded(self, metric: str) -> Series:
+        both = [each for each in self.samples if metric in each.base.recorded and metric in each.candidate.recorded]
+        values = {s.block.plan.number: (s.base.recorded[metric][0], s.candidate.recorded[metric][0]) for s in both}
+        return Series(values, self._threshold, higher_is_better=bool(both) and both[0].base.recorded[metric][1])
 
     @property
-    def stalls(self) -> bool:
-        """In the first pair, a few slow calls changed the picture that the typical ones give."""
-        if not self.samples:
-            return False
-        typical, mean = self.samples[0].seconds, self.samples[0].mean_seconds
-        return abs(math.log(mean[1] / mean[0] * typical[0] / typical[1])) > _STALL_SHARE
+    def peaks(self) -> Series:
+        def read(sample: Sample) -> Values | None:
+            base, candidate = sample.base.peak, sample.candidate.peak
+            return (max(base.size, 1), max(candidate.size, 1)) if base and candidate else None
+
+        return Series(self._by_block(read)).times(1 / MEGABYTE)
 
     @property
-    def only_computes(self) -> bool:
-        """No recorded batch has waited for anything, or used a thread or a child."""
-        batches = [each for reading in self._readings for each in reading.batches]
-        return bool(batches) and not (self.own_timer or any(each.blocked or each.helpers for each in batches))
+    def held_growth(self) -> float:
+        """How many megabytes more the candidate holds between calls."""
+        growth = Series(self._by_block(lambda sample: costs.held_bytes(sample, self._pair))).difference
+        return growth / MEGABYTE if growth > LEAST_MEMORY_CHANGE else 0.0
 
-    @property
-    def keeps_to_one_core(self) -> bool:
-        """It had the use of every core in the first pair, and neither then nor since had a thread or a child."""
-        timings = (each for reading in self._readings for each in (reading.first, *reading.batches))
-        return not (self.needs_the_machine or any(each.helpers for each in timings))
+    def _peak_memory(self) -> Series:
+        """A lower peak counts only beyond what is now held all the time."""
+        peaks, growth = self.peaks, self.held_growth
+        values = {
+            block: (old, new if new > old else min(old, new + growth)) for block, (old, new) in peaks.values.items()
+        }
+        least = LEAST_MEMORY_CHANGE / MEGABYTE + self._child_megabytes
+        return Series(values, max(self._threshold, least / peaks.base) if values else 0.0)
 
-    @property
-    def _readings(self) -> list[Reading]:
-        return [reading for sample in self.samples for reading in (sample.base, sample.candidate)]
+    def _first_call(self) -> Series:
+        observed = [each for each in self.samples if each.block.plan.observed]
+        if not observed or not costs.skips_work_after_first_call(observed[0]):
+            return Series({})
+        first = Series(self._by_block(costs.first_seconds)).times(1e3)
+        least = LEAST_FIRST_CALL_CHANGE * 1e3 / first.base if first.values else 0.0
+        return replace(first, threshold=max(FIRST_CALL_THRESHOLD, self._threshold, least))
 
-    @property
-    def needs_the_machine(self) -> bool:
-        """It uses several cores, or waits for something that another pair might be using too."""
-        if self.exclusive or not self.samples:
-            return True
-        latest = (self.samples[-1].base.batches, self.samples[-1].candidate.batches)
-        return any(2 * sum(each.blocked or each.parallel for each in batches) > len(batches) for batches in latest)
+    def _beyond_warm_call(self, series: Series, warm: Series, amount: float) -> Series:
+        """Without the change that every call has, which is judged in its own row."""
+        if not series.values:
+            return series
+        own = _WARM_COST_MARGIN * warm.difference
+        values = {
+            block: (old, old + costs.nearest_zero(new - old, new - old - own))
+            for block, (old, new) in series.values.items()
+        }
+        return replace(series, values=values, allowance=max(amount, self._allowances.share * series.base))
+
+    def _startup_time(self) -> Series:
+        series = Series(self._by_block(lambda sample: costs.startup_seconds(sample, self._pair))).times(1e3)
+        iterations = next((each.base.first.timing.calls for each in self.samples if each.base.first), 1)
+        return self._beyond_warm_call(series, self.series(TIME).times(iterations), self._allowances.milliseconds)
+
+    def _startup_memory(self) -> Series:
+        series = Series(self._by_block(lambda sample: costs.startup_bytes(sample, self._pair))).times(1 / MEGABYTE)
+        return self._beyond_warm_call(series, self.peaks, self._allowances.megabytes + self._child_megabytes)
+
+    def _long_run_peak(self) -> Series:
+        """What rare calls need, and what native allocators keep. Freed pages linger, so it is known least well."""
+        values = self._by_block(lambda each: costs.growth_bytes(each, lambda end: end.resident_peak), long_only=True)
+        series = Series(values, long_seconds=self.long_seconds).times(1 / MEGABYTE)
+        amount = max(
+            self._allowances.megabytes, 2 * CHILD_BYTES / MEGABYTE, self.peaks.base if self.peaks.values else 0
+        )
+        return self._beyond_warm_call(series, self.peaks, amount + self._child_megabytes)
+
+    def _kept_memory(self) -> Series:
+        values = self._by_block(lambda each: costs.growth_bytes(each, lambda end: end.heap), long_only=True)
+        if not values:
+            return Series({})
+        series = Series(values, long_seconds=self.long_seconds).times(1 / MEGABYTE)
+        base_leaks, candidate_leaks = (
+            2 * sum(map(costs.grows_steadily, readings)) > len(values)
+            for readings in zip(*((each.base, each.candidate) for each in self.long_runs), strict=True)
+        )
+        allowance = max(self._allowances.megabytes, self._allowances.share * series.base)
+        if base_leaks != candidate_leaks:
+            allowance = costs.LEAST_LEAK_BYTES / MEGABYTE
+        series = replace(series, allowance=allowance + self._child_megabytes)
+        if not (base_leaks or candidate_leaks):
+            return series
+        # Long runs differ in length, so steady growth is scaled to one number of calls.
+        own = {each.block.plan.number: min(costs.later_calls(each)) for each in self.long_runs}
+        calls = statistics.median_low(own.values())
+        values = {block: (a * calls / own[block], b * calls / own[block]) for block, (a, b) in series.values.items()}
+        return replace(series, values=values, grown_over_calls=calls)
+
+
+_READERS: dict[str, Callable[[SeriesReader], Series]] = {
+    TIME: SeriesReader._time,
+    CPU_TIME: SeriesReader._cpu_time,
+    THROUGHPUT: SeriesReader._throughput,
+    MEMORY: SeriesReader._peak_memory,
+    FIRST_CALL: SeriesReader._first_call,
+    STARTUP_TIME: SeriesReader._startup_time,
+    STARTUP_MEMORY: SeriesReader._startup_memory,
+    KEPT_MEMORY: SeriesReader._kept_memory,
+    LONG_RUN_PEAK: SeriesReader._long_run_peak,
+}

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ..errors import UsageError
+from ..errors import MachineFault, UsageError
 from ..result import Progress
-from ..worker.messages import BAD_MARKER, Audit, Collected, Done, Ended, Mode, Started, Test
+from ..worker.messages import BAD_MARKER, Audit, Cause, Collected, Done, Ended, Failure, Started, Test
+from ..worker.usage import is_disk_full
 from ..workspace.sides import Side
 from .harness import Harness, Scope, Stopwatch
 from .worker import WorkerFailed
@@ -14,11 +15,12 @@ from .worker import WorkerFailed
 class SuiteRun:
     tests: list[Test] = field(default_factory=list)
     ended: dict[str, Ended] = field(default_factory=dict)
+    # Tests that failed and then passed.
+    flaky: list[str] = field(default_factory=list)
     # Where the project did not import, and how.
     errors: dict[str, str] = field(default_factory=dict)
-    # How the run was cut short, with the output that it left.
-    stopped: str = ""
-    stopped_details: str = ""
+    # How the run was cut short.
+    stopped: Failure | None = None
     audits: list[Audit] = field(default_factory=list)
     # The longest wait for one test, or for collection.
     slowest: float = 0.0
@@ -26,12 +28,13 @@ class SuiteRun:
     seconds: float = 0.0
 
     @property
-    def failed(self) -> list[Ended]:
-        return [ended for ended in self.ended.values() if ended.outcome == "failed"]
+    def failed(self) -> dict[str, Failure]:
+        failures = ((name, ended.failure) for name, ended in self.ended.items())
+        return {name: failure for name, failure in failures if failure and failure.cause is not Cause.SKIPPED}
 
     @property
     def passed(self) -> set[str]:
-        return {ended.id for ended in self.ended.values() if ended.outcome == "passed"}
+        return {name for name, ended in self.ended.items() if not ended.failure}
 
     def learn_benchmarks_from(self, run: "SuiteRun") -> None:
         """A test that gets the fixture from `request.getfixturevalue` shows what it is only when it runs."""
@@ -43,9 +46,18 @@ def run_suite(
     harness: Harness, side: Side, scope: Scope, stage: str | None, base_seconds: float | None = None
 ) -> SuiteRun:
     """Run the tests in scope that are not benchmarks. With no `stage` to show, only collect."""
-    run, limit, current = SuiteRun(), harness.patience(base_seconds), ""
-    mode: Mode = "test" if stage else "collect"
-    with side.left_as_found(), harness.worker(harness.untimed_launcher(), side, mode, scope) as worker:
+    for _ in range(2):  # A fault of the machine may have passed.
+        run = _run_once(harness, side, scope, stage, harness.patience(base_seconds))
+        faults = [each for each in (*run.failed.values(), run.stopped) if each and each.cause is Cause.MACHINE]
+        if not faults:
+            return run
+    raise MachineFault(f"a {'hold-out ' * scope.holdout}test {faults[0].text}")
+
+
+def _run_once(harness: Harness, side: Side, scope: Scope, stage: str | None, limit: float) -> SuiteRun:
+    run, current = SuiteRun(), ""
+    job = harness.job(side, "test" if stage else "collect", scope)
+    with side.left_as_found(), harness.worker(harness.untimed_launcher(), job) as worker:
         run.audits = worker.audits
         try:
             watch = Stopwatch()
@@ -53,22 +65,24 @@ def run_suite(
             run.tests, run.errors, run.slowest = collected.tests, collected.errors, watch.seconds
             if BAD_MARKER in run.errors:
                 raise UsageError(run.errors[BAD_MARKER])
+            if run.errors and is_disk_full(str(harness.scratch.folder)):
+                raise WorkerFailed(Failure(Cause.MACHINE, "did not load while the temporary folder was full"))
             total = sum(not test.benchmark and test.holdout == scope.holdout for test in run.tests)
             watch = Stopwatch()
             while not isinstance(reply := worker.receive(limit), Done):
                 if isinstance(reply, Started):
                     current = reply.id
                     harness.on_progress(Progress(stage or "", len(run.ended), total))
-                elif isinstance(reply, Ended) and reply.id:
+                elif isinstance(reply, Ended):
                     run.ended[reply.id], current = reply, ""
                     run.slowest, run.seconds = max(run.slowest, reply.seconds), watch.seconds
             if current:
-                raise WorkerFailed(side, f"made pytest stop early with status {reply.status}", worker.error_output())
-        except WorkerFailed as failure:
+                raise worker.stopped_early(reply)
+        except WorkerFailed as error:
+            run.stopped = failure = error.failure
             if current:
-                run.ended[current] = Ended(current, "failed", failure.cause, failure.details)
+                run.ended[current] = Ended(current, failure)
             elif not run.tests:
-                run.errors["the project"] = f"{failure.details}\nLoading it {failure.cause}.".strip()
-            run.stopped, run.stopped_details = failure.cause, failure.details
+                run.errors["the project"] = f"{failure.details}\nLoading it {failure.text}.".strip()
     run.learn_benchmarks_from(run)
     return run

@@ -1,9 +1,7 @@
 """The controller's handle on one worker. A worker's death is an ordinary event."""
 
 import contextlib
-import errno
 import os
-import re
 import signal
 import sys
 import time
@@ -14,46 +12,26 @@ from typing import BinaryIO, TypeVar
 import msgspec
 import psutil
 
-from ..processes import kill_tree
+from ..processes import KILLED_FROM_OUTSIDE, kill_tree
 from ..worker import messages
-from ..workspace.sides import Side, read_tail
+from ..worker.messages import Cause, Failure
+from ..worker.usage import is_disk_full
+from ..workspace.sides import read_tail
 
 MAX_LOG_BYTES = 8 << 20
 MAX_MESSAGE_BYTES = 256 << 20
 
-_KILLED = "was killed from outside"
-_MACHINE_ERRORS = "|".join(
-    str(getattr(errno, name)) for name in ("ENOSPC", "EDQUOT", "EFBIG", "ENOMEM", "ENFILE", "EIO")
-)
-# A fork's or a build's status is all that tells of its signal.
-_MACHINE_FAULT = re.compile(
-    rf"{_KILLED}|with status (-9|-15|137)\b|\[Errno ({_MACHINE_ERRORS})\]|No space left on device"
-)
-
 Expected = TypeVar("Expected")
 
 
-def blames_the_machine(cause: str) -> bool:
-    """Whether a failure with this cause says nothing about the code."""
-    return bool(_MACHINE_FAULT.search(cause))
-
-
 class WorkerFailed(Exception):
-    """The code on one side failed, hung or crashed. `cause` completes a sentence about a test."""
-
-    def __init__(self, side: Side, cause: str, details: str = "", *, skipped: bool = False) -> None:
-        super().__init__(cause)
-        self.side = side
-        self.cause = cause
-        self.details = details
-        self.skipped = skipped
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.text)
+        self.failure = failure
 
 
 class Worker:
-    def __init__(
-        self, side: Side, pid: int, reader: BinaryIO, writer: BinaryIO, log: Path, reap: Callable[[], int]
-    ) -> None:
-        self.side = side
+    def __init__(self, pid: int, reader: BinaryIO, writer: BinaryIO, log: Path, reap: Callable[[], int]) -> None:
         self.pid = pid
         self.alive = True
         self.audits: list[messages.Audit] = []
@@ -63,11 +41,11 @@ class Worker:
         self._paused = False
         self._has_helpers = False
         self._waiting: tuple[float, float] | None = None
-        self._ended_because = ""
+        self._over_a_limit: Failure | None = None
 
     def send(self, command: messages.Command) -> None:
         self._set_paused(False)
-        with contextlib.suppress(OSError):  # The next `receive` tells how it died.
+        with contextlib.suppress(OSError, ValueError):  # The next `receive` tells how it died.
             messages.write(self._writer, command)
 
     def receive(self, limit: float) -> messages.Reply:
@@ -79,34 +57,39 @@ class Worker:
             reply: messages.Reply = msgspec.convert(fields, kind)
         except (ValueError, KeyError, TypeError, msgspec.ValidationError):
             raise self._death("sent a message that is not ours" if line else "") from None
-        if audit := getattr(reply, "audit", None):
+        if isinstance(audit := getattr(reply, "audit", reply), messages.Audit):
             self.audits.append(audit)
         self._has_helpers |= getattr(reply, "helpers", False)
-        # Threads and children of the idle side must not use the CPU during the other's turn.
-        self._set_paused(self._has_helpers and isinstance(reply, messages.Ready | messages.Timing))
+        # Threads and children of an idle version must not use the CPU during another's turn.
+        self._set_paused(self._has_helpers and isinstance(reply, messages.Measured))
         return reply
 
     def expect(self, kind: type[Expected], limit: float) -> Expected:
         reply = self.receive(limit)
+        if isinstance(reply, messages.Ended) and (reply.failure or kind is not messages.Ended):
+            raise WorkerFailed(reply.failure or Failure(Cause.SKIPPED, "caught an error of its benchmark call"))
         if isinstance(reply, kind):
             return reply
-        if isinstance(reply, messages.Ended):
-            raise failure_of(self.side, reply)
         if isinstance(reply, messages.Done):
-            output = self.error_output()
-            self.close()
-            raise WorkerFailed(self.side, f"made pytest stop early with status {reply.status}", output)
+            raise self.stopped_early(reply)
         raise self._death("sent a message out of turn")
 
-    def finish(self, limit: float) -> None:
-        """Let pytest tear its session down, and take the last audits."""
+    def stopped_early(self, done: messages.Done) -> WorkerFailed:
+        return self._death(f"made pytest stop early with status {done.status}")
+
+    def quit(self) -> None:
         self.send(messages.Quit())
+
+    def await_end(self, limit: float) -> None:
+        """Let pytest tear its session down, and take the last audits."""
         while not isinstance(self.receive(limit), messages.Done):
             pass
         self.close()
 
-    def error_output(self) -> str:
-        return read_tail(self._log) if self._log.exists() else ""
+    def resident(self) -> int:
+        with contextlib.suppress(psutil.Error):
+            return int(psutil.Process(self.pid).memory_info().rss)
+        return 0
 
     def close(self) -> int:
         if not self.alive:
@@ -139,20 +122,30 @@ class Worker:
             if waited > 0.5:  # Finding children is slow, and a short call can't do much harm.
                 processes += processes[0].children(recursive=True)
             if waited > limit:
-                self._ended_because = f"hung: no answer within {limit:.0f} s"
-            elif sum(process.memory_info().rss for process in processes) > memory_limit:
-                self._ended_because = f"used more memory than the limit of {memory_limit / 1e6:.0f} MB"
-        if self._ended_because:
+                self._over_a_limit = Failure(Cause.HUNG, f"hung: no answer within {limit:.0f} s")
+            elif _uses_more_than(memory_limit, processes):
+                text = f"used more memory than the limit of {memory_limit / 1e6:.0f} MB"
+                self._over_a_limit = Failure(Cause.OVER_MEMORY, text)
+        if self._over_a_limit:
             self.kill()
 
-    def _death(self, cause: str) -> WorkerFailed:
-        self._has_helpers = True
+    def _death(self, text: str) -> WorkerFailed:
+        self._has_helpers, cause = True, Cause.CRASHED
+        disk_was_full = is_disk_full(str(self._log.parent))
         status = self.close()
-        if status < 0:
-            ending = f"{_KILLED if status in (-9, -15) else 'crashed'} ({signal.strsignal(-status)})"
-        else:
-            ending = f"left the test run early with status {status}"
-        return WorkerFailed(self.side, self._ended_because or cause or ending, self.error_output())
+        if self._over_a_limit:
+            cause, text = self._over_a_limit.cause, self._over_a_limit.text
+        elif disk_was_full:
+            cause, text = Cause.MACHINE, "ended while the temporary folder was full"
+        elif not text and -status in KILLED_FROM_OUTSIDE:
+            cause, text = Cause.MACHINE, f"was killed from outside ({signal.strsignal(-status)})"
+        elif not text:
+            text = (
+                f"crashed ({signal.strsignal(-status)})"
+                if status < 0
+                else f"left the test run early with status {status}"
+            )
+        return WorkerFailed(Failure(cause, text, read_tail(self._log) if self._log.exists() else ""))
 
     def _set_paused(self, paused: bool) -> None:
         if paused == self._paused or not self.alive:
@@ -165,8 +158,11 @@ class Worker:
                 os.killpg(self.pid, signal.SIGSTOP if paused else signal.SIGCONT)
 
 
-def failure_of(side: Side, ended: messages.Ended) -> WorkerFailed:
-    if ended.outcome == "failed":
-        return WorkerFailed(side, f"failed: {ended.cause}", ended.details)
-    cause = f"did not run: {ended.cause}" if ended.cause else "never called the benchmark fixture"
-    return WorkerFailed(side, cause, skipped=True)
+def _uses_more_than(limit: float, processes: list[psutil.Process]) -> bool:
+    """Forks share pages, which must count once. Telling them apart is slow, so it is done only near the limit."""
+    if sum(process.memory_info().rss for process in processes) <= limit:
+        return False
+    sizes = [process.memory_full_info() for process in processes]
+    if hasattr(sizes[0], "pss"):
+        return bool(sum(size.pss for size in sizes) > limit)
+    return bool(sizes[0].rss + sum(size.uss for size in sizes[1:]) > limit)

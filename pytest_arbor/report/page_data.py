@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
+from .. import units
 from ..errors import UsageError
 from ..result import MEMORY, THROUGHPUT, Result
 from ..tree.model import Node, Tree
 from ..tree.store import TreeStore
-from . import units
 from .text import clip_middle, counted, excerpt, one_line, printable, short_names
 from .tree_view import best_path, gain_text, is_number, metric_text, tone_of, verdict_of
 from .view import Row, gate_lines, left_out, view_of

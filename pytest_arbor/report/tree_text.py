@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.console import Console
 
+from .. import units
 from ..result import Result
 from ..tree.model import Node, Tree
-from . import units
 from .sheet import GAP, Sheet, pad
 from .terminal import add_explanations, add_gates, add_measurements
 from .text import clip, width_of

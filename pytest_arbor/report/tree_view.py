@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from .. import units
 from ..tree.model import ROOT, Node, Tree
-from . import units
 from .text import counted
 from .view import VERDICT_TONES, Tone, tally
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 import msgspec
 
-from ..result import MEMORY, THROUGHPUT, TIME, Comparison, Gate, Profile, Result, Shift, Verdict
-from . import units
+from .. import units
+from ..result import MEMORY, SIDE_COSTS, THROUGHPUT, TIME, Comparison, Gate, Profile, Result, Shift, Verdict
 from .text import counted
 
 Tone = Literal["good", "bad", "warn", "quiet", "plain"]
@@ -29,6 +29,7 @@ VERDICT_TONES: dict[Verdict, Tone] = {
 _OUTCOME_TONES: dict[str, Tone] = {
     "worse": "bad",
     "waived": "warn",
+    "repaid": "warn",
     "better": "good",
     "unresolved": "warn",
     "same": "quiet",
@@ -44,6 +45,8 @@ _GATES: dict[Gate, tuple[str, Tone]] = {
 
 ALL_ROWS_UP_TO = 24
 LEADING_ROWS = 10
+# A benchmark's slowest calls are shown if it changed, and one of them took this many times as long as the mean.
+STANDS_OUT = 5
 
 
 class Row(msgspec.Struct):
@@ -107,7 +110,7 @@ class View(msgspec.Struct, kw_only=True):
 def view_of(result: Result, shifts: int = 3) -> View:
     """`shifts` is how many functions, and how many lines, to keep of each profile."""
     alone = result.measured_alone
-    shown = [row for row in result.comparisons if row.suite != "import" or row.change in ("better", "worse")]
+    shown = [row for row in result.comparisons if not _is_side_cost(row) or row.change in ("better", "worse")]
     rows = [_row(row, _name(row), alone) for row in shown]
     combined = []
     if result.node is not None and not alone:
@@ -117,7 +120,7 @@ def view_of(result: Result, shifts: int = 3) -> View:
     return View(
         rows=sorted(rows, key=_order),
         combined=combined,
-        slowdown="" if alone else _slowdown(result.largest_possible_slowdown),
+        slowdown="" if alone else _slowdown(result),
         gates=gate_lines(result.gates.unit, result.gates.holdout),
         tone=VERDICT_TONES[result.verdict],
         profiles=[_profile(one, shifts) for one in result.profiles if one.functions or one.lines],
@@ -142,6 +145,10 @@ def tally(words: Iterable[str]) -> str:
     return ", ".join(f"{count:,} {word}" for word, count in Counter(words).items())
 
 
+def _is_side_cost(row: Comparison) -> bool:
+    return row.metric in SIDE_COSTS or row.suite == "import"
+
+
 def _name(row: Comparison) -> str:
     return f"{row.benchmark} (hold-out)" if row.suite == "holdout" else row.benchmark
 
@@ -152,6 +159,13 @@ def _row(row: Comparison, name: str, alone: bool) -> Row:
         metric, base, candidate = TIME, 1000 / base, 1000 / candidate
     label = units.metric_label(metric)
     outcome: str = "waived" if row.waived and row.change in ("worse", "unresolved") else row.change
+    outcome = "repaid" if row.repaid_after_calls else outcome
+    change, interval = units.change(row.ratio), units.interval(row.low, row.high)
+    if metric in SIDE_COSTS:  # The base may have next to none, which makes a ratio meaningless.
+        change, low, high = (
+            _signed(candidate * end / row.ratio - base, metric) for end in (row.ratio, row.low, row.high)
+        )
+        interval = f"{low} to {high}" if row.high <= row.low * units.WIDEST_INTERVAL else interval
     if alone:
         outcome, label = "measured", {TIME: "time a call", MEMORY: "peak memory"}.get(metric, label)
     return Row(
@@ -159,8 +173,8 @@ def _row(row: Comparison, name: str, alone: bool) -> Row:
         label,
         units.amount(base, metric),
         units.amount(candidate, metric),
-        units.change(row.ratio),
-        units.interval(row.low, row.high),
+        change,
+        interval,
         outcome,
         _OUTCOME_TONES[outcome],
         row,
@@ -183,11 +197,27 @@ def _distance(ratio: float) -> float:
     return abs(math.log(ratio)) if ratio > 0 else math.inf
 
 
-def _slowdown(fraction: float | None) -> str:
+def _slowdown(result: Result) -> str:
+    """What the verdict does not rule out, and how far it looked."""
+    fraction = result.largest_possible_slowdown
     if fraction is None:
         return ""
-    size = units.percent(fraction).lstrip("+") if fraction > 0 else "none"
-    return f"Largest slowdown not ruled out: {size if fraction < math.inf else 'any'}"
+    size = "none" if fraction <= 0 else units.change(1 + fraction).lstrip("+")
+    text = f"Largest slowdown not ruled out: {size if fraction < units.WIDEST_INTERVAL else 'any'}"
+    if result.long_runs:
+        fewest = min(min(run.calls) for run in result.long_runs)
+        text += f", within {counted(fewest, 'call')}{' or more' * (len(result.long_runs) > 1)}"
+    changed = {
+        row.benchmark: row
+        for row in result.comparisons
+        if row.metric == THROUGHPUT and row.change in ("better", "worse")
+    }
+    for run in result.long_runs:
+        row = changed.get(run.benchmark)
+        if row and max(run.slowest_ms[0] * row.base, run.slowest_ms[1] * row.candidate) > STANDS_OUT * 1e3:
+            base, candidate = (units.amount(each, TIME) for each in run.slowest_ms)
+            return f"{text}. Slowest call of {run.benchmark.rpartition('::')[2][:80]}: {base} -> {candidate}"
+    return text
 
 
 def _profile(profile: Profile, count: int) -> ProfileView:
@@ -203,9 +233,13 @@ def _shift(shift: Shift, metric: str) -> ShiftLine:
         shift.place,
         units.amount(shift.base, metric),
         units.amount(shift.candidate, metric),
-        ("+" if difference > 0 else "") + units.amount(difference, metric),
+        _signed(difference, metric),
         "bad" if difference > 0 else "good",
     )
+
+
+def _signed(amount: float, metric: str) -> str:
+    return ("+" if amount > 0 else "") + units.amount(amount, metric)
 
 
 def _timing(result: Result) -> str:

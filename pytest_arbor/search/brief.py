@@ -25,7 +25,8 @@ _KINDS = {
 _RULES = (
     "The patch is judged by the unit tests, by the benchmarks, and by a hold-out suite that you cannot see. "
     "Keep behaviour the same for every input. Do not remember answers between calls, unless the benchmark "
-    "is marked `cached=True`, and do not move work to import time or to the background."
+    "is marked `cached=True`, and do not move work to import time, to set-up or to the background. "
+    "Leaks, rare slow calls and start-up costs count against it."
 )
 
 

@@ -37,7 +37,7 @@ class Harvest(NamedTuple):
 
 def harvest(project: Project, node_id: str | None, options: Options, *, commit: bool) -> Harvest:
     store, top = project.store, project.top
-    with store.lock("judge"):
+    with store.lock("harvest"):
         tree = store.load()
         node = _harvestable(tree, node_id)
         head = project.commit_of("HEAD")

@@ -1,7 +1,9 @@
 """`record`: merging the results that other machines wrote."""
 
 import codecs
+import copy
 import hashlib
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from ..errors import UsageError
 from ..files import read_limited
 from ..judge.node import evaluate_node
 from ..judge.request import Options
-from ..result import SCHEMA_VERSION, Result, exit_code_of, overall_row
+from ..result import FIRST_CALL_MEMORY, MEMORY, SCHEMA_VERSION, Result, exit_code_of, overall_row
 from ..tree.model import ROOT, WINNING, Node, Tree
 from ..tree.pruning import cut_off
 from ..tree.recording import adopt_listed, record_result
@@ -80,12 +82,16 @@ def _merge(project: Project, result: Result, options: Options) -> str:
             return "not recorded, since its branch was pruned by hand"
         rival = (node.replaced or ROOT) if node is tree.best else tree.best.id
         unsettled = node_id != ROOT and _met_another_rival(tree, result, rival)
+        reason = f"It met {result.rival} on another machine, and has yet to meet {rival}."
+        if result.schema_version < SCHEMA_VERSION:
+            result = _with_first_call_memory(result)
+            if node_id == ROOT or MEMORY in (tree.metrics_definition.primary, tree.metrics_definition.secondary):
+                unsettled, reason = True, "It was judged by the memory of a first call, and has yet to be judged anew."
         repeated = node.recorded == digest
         if repeated and not (unsettled and node.is_open):
             return "recorded already"
         if unsettled:
             # Times from two machines say nothing about each other. If we are killed, it stays pending.
-            reason = f"It met {result.rival} on another machine, and has yet to meet {rival}."
             code = exit_code_of("inconclusive", gain_required=True)
             result = msgspec.structs.replace(result, verdict="inconclusive", reason=reason, exit_code=code)
         if not repeated:
@@ -98,6 +104,14 @@ def _merge(project: Project, result: Result, options: Options) -> str:
     if options.hooks:
         options.hooks.pytest_arbor_verdict(result=result)
     return "recorded"
+
+
+def _with_first_call_memory(result: Result) -> Result:
+    """A result of version 1, with its peaks under the name that keeps them apart from those of warm calls."""
+    result = copy.deepcopy(result)
+    for row in itertools.chain(result.comparisons, result.overall, *result.head_to_head.values()):
+        row.metric = FIRST_CALL_MEMORY if row.metric == MEMORY else row.metric
+    return result
 
 
 def _met_another_rival(tree: Tree, result: Result, rival: str) -> bool:

@@ -1,6 +1,6 @@
 """Intervals that stay valid however often they are looked at, and the rule for when to stop.
 
-A sample is what one pair of processes found: the log of candidate over base. The data is looked at only
+A sample is what one block found: the log of candidate over base. The data is looked at only
 when their number reaches one of LOOKS, and once more if the budget ends. Each look spends an equal share
 of the error rate, so the rate holds whichever look turns out to be the last.
 """
@@ -8,6 +8,7 @@ of the error rate, so the rate holds whichever look turns out to be the last.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from .student import critical_value
@@ -22,6 +23,8 @@ SAME_WITHIN_THRESHOLDS = 3
 STOP_WITHIN_THRESHOLDS = 2
 STOP_MARGIN_ALPHA = 0.1
 _SHARES = len(LOOKS) + 1
+# How often erratic rows may agree by chance: at the first look, where most verdicts end, and at each later one.
+FIRST_AGREEMENT_RATE, LATER_AGREEMENT_RATE = 0.004, 0.0005
 
 Direction = Literal["higher", "lower", "same", "unresolved"]
 
@@ -41,10 +44,37 @@ class Estimate:
         return Estimate(-self.center, -self.high, -self.low, self.margin)
 
 
+def next_look(count: int) -> int | None:
+    return next((look for look in LOOKS if look > count), None)
+
+
+def last_look(count: int) -> int:
+    """How many of so many samples may be looked at, unless no more will come."""
+    return max((look for look in LOOKS if look <= count), default=count)
+
+
+def _trimmed(count: int) -> int:
+    return int(count * TRIMMED_SHARE) if count >= 9 else 0
+
+
+@cache
+def may_agree_by_chance(count: int, erratic: int) -> bool:
+    """Whether so many samples are too few for a claim of change, however well they agree.
+
+    A peak or a speed may take one of two values in each process. In one block of four, the base then has the low one
+    and the candidate the high one. A run of such blocks has no variance, so the t test would be sure of it. `erratic`
+    is the number of other rows that are seen to jump by as much, and so have the same chance.
+    """
+    ways = sum(math.comb(count, others) * 3**others for others in range(_trimmed(count) + 1))
+    return (1 + erratic) * 2 * ways / math.pow(4, count) > (
+        FIRST_AGREEMENT_RATE if count <= LOOKS[0] else LATER_AGREEMENT_RATE
+    )
+
+
 def trimmed_mean(samples: Sequence[float]) -> tuple[float, float, int]:
     """The mean without the extremes, its standard error (Yuen's) and the degrees of freedom."""
     count = len(samples)
-    cut = int(count * TRIMMED_SHARE) if count >= 9 else 0
+    cut = _trimmed(count)
     kept = sorted(samples)[cut : count - cut]
     center = math.fsum(kept) / len(kept)
     if count < 2:
@@ -55,7 +85,7 @@ def trimmed_mean(samples: Sequence[float]) -> tuple[float, float, int]:
     return center, math.sqrt(squares / (len(kept) * (len(kept) - 1))), len(kept) - 1
 
 
-def estimate(samples: Sequence[float], family: int) -> Estimate:
+def estimate(samples: Sequence[float], family: float, erratic: int = 0) -> Estimate:
     """A 95% interval, stretched to zero unless a far stricter test rules zero out.
 
     That test shares the false-alarm rate among the `family` of estimates behind one verdict. Only a claim
@@ -64,7 +94,8 @@ def estimate(samples: Sequence[float], family: int) -> Estimate:
     center, error, degrees = trimmed_mean(samples)
     reach = error * critical_value((1 - CONFIDENCE) / _SHARES, degrees)
     low, high = center - reach, center + reach
-    if abs(center) <= error * critical_value(FALSE_ALARM_RATE / _SHARES / family, degrees):
+    is_noise = abs(center) <= error * critical_value(FALSE_ALARM_RATE / _SHARES / family, degrees)
+    if is_noise or may_agree_by_chance(len(samples), erratic):
         low, high = min(low, 0.0), max(high, 0.0)
     return Estimate(center, low, high, error * critical_value(STOP_MARGIN_ALPHA, degrees))
 
@@ -79,16 +110,19 @@ def direction(found: Estimate, threshold: float) -> Direction:
 
 def is_settled(found: Estimate, threshold: float) -> bool:
     verdict = direction(found, threshold)
+    low, high = found.center - found.margin, found.center + found.margin
+    is_past_threshold = low > math.log1p(threshold) or math.exp(min(high, 0)) < 1 - threshold
     if verdict == "same":
-        return _within(found.center - found.margin, found.center + found.margin, STOP_WITHIN_THRESHOLDS * threshold)
-    return verdict != "unresolved"
+        return _within(low, high, STOP_WITHIN_THRESHOLDS * threshold) and not is_past_threshold
+    # A change that is real may still be smaller than the threshold. Very near it, more samples could not tell.
+    return verdict != "unresolved" and (is_past_threshold or found.margin < threshold / 4)
 
 
-def smallest_detectable(samples: Sequence[float], pairs: int, family: int, threshold: float) -> float:
-    """The change that this many pairs, as noisy as these samples, would show 95 times in 100."""
-    error = trimmed_mean(samples)[1] * math.sqrt(len(samples) / pairs)
-    needed = max(error * critical_value(FALSE_ALARM_RATE / _SHARES / family, pairs - 1), math.log1p(threshold))
-    return math.expm1(min(needed + error * critical_value(STOP_MARGIN_ALPHA, pairs - 1), 10))
+def smallest_detectable(samples: Sequence[float], blocks: int, family: float, threshold: float) -> float:
+    """The change that this many blocks, as noisy as these samples, would show 95 times in 100."""
+    error = trimmed_mean(samples)[1] * math.sqrt(len(samples) / blocks)
+    needed = max(error * critical_value(FALSE_ALARM_RATE / _SHARES / family, blocks - 1), math.log1p(threshold))
+    return math.expm1(min(needed + error * critical_value(STOP_MARGIN_ALPHA, blocks - 1), 10))
 
 
 def _within(low: float, high: float, distance: float) -> bool:

@@ -52,7 +52,7 @@ def decode(content: bytes, place: str) -> tuple[Tree, Document]:
 
 
 def encode(tree: Tree, document: Document | None = None) -> bytes:
-    tree.schema_version = SCHEMA_VERSION
+    tree.schema_version = tree.schema_version or SCHEMA_VERSION
     old = document or {}
     new = msgspec.to_builtins(tree)
     old_nodes = old.get("nodes", {})

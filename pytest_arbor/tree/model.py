@@ -9,7 +9,9 @@ from ..errors import UsageError
 from ..result import THROUGHPUT, Gates, Verdict
 from ..settings import suggestion
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+# In this version `peak_memory_mb` is that of a first call. A tree keeps it until its baseline is taken again.
+FIRST_CALL_VERSION = 1
 ROOT = "root"
 
 Status = Literal["pending", "running", "evaluated", "pruned", "stale", "harvested"]
@@ -118,7 +120,8 @@ class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def has_baseline(self) -> bool:
         """Numbers written by hand are none: nobody has seen that commit pass its tests."""
-        return bool(self.baseline and self.base_commit and self.nodes[ROOT].candidate_tree)
+        is_measured = bool(self.baseline and self.base_commit and self.nodes[ROOT].candidate_tree)
+        return is_measured and self.schema_version != FIRST_CALL_VERSION
 
     @property
     def latest_order(self) -> int:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..result import Result, overall_row
+from ..result import FIRST_CALL_MEMORY, MEMORY, Result, overall_row
 from ..settings import Settings
 from .codec import check_node_id
 from .insights import pass_up, shorten, write_from_evidence
-from .model import ROOT, STATUS_OF_VERDICT, WINNING, Node, Tree, default_patch_path
+from .model import FIRST_CALL_VERSION, ROOT, SCHEMA_VERSION, STATUS_OF_VERDICT, WINNING, Node, Tree, default_patch_path
 from .pruning import apply_rules, call_contender, fall_back
 
 SUITE_PASSED = "test_suite_passed"
@@ -69,6 +69,8 @@ def record_result(tree: Tree, result: Result, settings: Settings) -> None:
 def _record_baseline(tree: Tree, result: Result) -> None:
     if not result.overall:  # A refused base leaves the tree as it was.
         return
+    if tree.schema_version == FIRST_CALL_VERSION:
+        _set_first_call_memory_aside(tree)
     old = tree.baseline or {}
     measured = {row.metric: _rounded(row.candidate) for row in result.overall}
     root = tree.nodes[ROOT]
@@ -83,6 +85,17 @@ def _record_baseline(tree: Tree, result: Result) -> None:
     root.candidate_tree = result.candidate_tree or None
     if root.is_open:
         root.status = "evaluated"
+
+
+def _set_first_call_memory_aside(tree: Tree) -> None:
+    """Under a name of their own, old peaks are kept but decide nothing."""
+    tables: list[dict[str, Any] | None] = [tree.baseline]
+    for node in tree.nodes.values():
+        tables += (node.metrics, node.ratios)
+    for table in tables:
+        if table and MEMORY in table:
+            table[FIRST_CALL_MEMORY] = table.pop(MEMORY)
+    tree.schema_version = SCHEMA_VERSION
 
 
 def _rescaled(node: Node, old: dict[str, Any], new: dict[str, float]) -> dict[str, float]:

@@ -70,9 +70,7 @@ class Auditor:
             file = os.path.abspath(file)
             if file.startswith(self._top):
                 audit.own.append(file[len(self._top) :].replace(os.sep, "/"))
-            elif file.startswith(self._standard) and "-packages" not in file:
-                audit.standard.append(name)
-            else:
+            elif "-packages" in file or not file.startswith(self._standard):
                 audit.foreign[name] = file
         audit.own += self._new_libraries()
         return audit

@@ -16,6 +16,8 @@ _MARKER_TYPES: dict[str, tuple[type, ...]] = {
     "weight": (int, float),
     "exclusive": (bool,),
     "cached": (bool,),
+    "ordered": (bool,),
+    "tolerance": (int, float),
 }
 
 
@@ -78,8 +80,8 @@ class Collector:
                     setattr(test, str(name), value)
                 else:
                     self.errors[BAD_MARKER] = (
-                        f"{test.id}: @pytest.mark.arbor takes threshold (a fraction: 0.05 is 5%), weight (0 or "
-                        f"more), exclusive and cached (True or False), not {name}={value!r}."
+                        f"{test.id}: @pytest.mark.arbor takes threshold (a fraction: 0.05 is 5%), weight and "
+                        f"tolerance (0 or more), exclusive, cached and ordered (True or False), not {name}={value!r}."
                     )
         return test
 

@@ -12,40 +12,37 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from .messages import Summary
-from .summary import DICTS, summarize
-from .target import Target
+from .target import Arguments, Target
 
 _MAX_WRAPPERS = 4
 _END_WITH_THEIR_SOURCE = ("map", "filter", "zip", "enumerate", "islice", "starmap", "reader")
 
 
-def _reachable(target: Target) -> list[Any]:
-    """Its arguments, its `self` and what it closes over."""
+def named_inputs(target: Target, arguments: Arguments) -> dict[str, Any]:
+    """The call's arguments, its `self`, and what it closes over."""
     function: Any = target.original or target.function
-    found = [*target.args, *target.kwargs.values()]
+    args, kwargs = arguments
     if type(function) is partial:
-        function, found = function.func, [*found, *function.args, *function.keywords.values()]
-    found.append(getattr(function, "__self__", None))
-    for cell in function.__closure__ or () if type(function) is types.FunctionType else ():
-        with contextlib.suppress(ValueError):
-            found.append(cell.cell_contents)
+        function, args, kwargs = function.func, (*function.args, *args), function.keywords | kwargs
+    found = {f"argument {name}": value for name, value in (*enumerate(args, 1), *kwargs.items())}
+    if type(function) is types.FunctionType:
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):
+                found[f"variable {name}"] = cell.cell_contents
+    elif hasattr(function, "__self__"):
+        found["self"] = function.__self__
     return found
 
 
 def _iterators(target: Target) -> Iterator[Any]:
     """Those that it can reach, and those that a `map` or a `csv.reader` draws on. Streams are iterators too."""
-    level = _reachable(target)
+    level = [*named_inputs(target, (target.args, target.kwargs)).values()]
     for _ in range(_MAX_WRAPPERS):
         level = [value.reader if type(value).__name__ == "DictReader" else value for value in level]
         level = [value for value in level if hasattr(type(value), "__next__")]
         yield from level
         inner = gc.get_referents(*(value for value in level if type(value).__name__ in _END_WITH_THEIR_SOURCE))
         level = inner + [value for group in inner if type(group) is tuple for value in group[:_MAX_WRAPPERS]]
-
-
-def summarize_containers(target: Target) -> list[Summary]:
-    return [summarize(value) for value in _reachable(target) if type(value) in (list, set, bytearray, *DICTS)]
 
 
 def rewinding(target: Target) -> Target:

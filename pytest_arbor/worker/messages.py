@@ -1,19 +1,44 @@
 """Everything that passes between the controller and a worker: one JSON line each."""
 
+import enum
 import json
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Literal
 
-Mode = Literal["collect", "test", "time", "probe"]
-Outcome = Literal["passed", "failed", "skipped"]
+Mode = Literal["collect", "test", "measure"]
+StartupProfile = Literal["", "time", "memory"]
 
 # A key of `Collected.errors` that is the user's mistake rather than the code's.
 BAD_MARKER = "@pytest.mark.arbor"
-# Counting the lines that a call runs stops here.
-MAX_STEPS = 200_000
+# Counting the lines that code runs stops here. So many take long enough to be timed instead.
+MAX_STEPS = 50_000
 
 
-@dataclass
+class Cause(str, enum.Enum):
+    """Why a test gave no answer. Decisions go by this, never by the words of a message."""
+
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    NO_IMPORT = "no import"
+    CRASHED = "crashed"
+    HUNG = "hung"
+    OVER_MEMORY = "over memory"
+    # Killed from outside, or out of disk space. It says nothing about the code.
+    MACHINE = "machine"
+    # The last two are our doing, and the next block runs the test as it was written.
+    CUT_SHORT = "cut short"
+    NOT_REPEATABLE = "not repeatable"
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: Cause
+    # Completes a sentence that starts with a test's name.
+    text: str
+    details: str = ""
+
+
+@dataclass(frozen=True)
 class Job:
     """What a new worker is to do. Paths are absolute, except where a comment says otherwise."""
 
@@ -31,18 +56,22 @@ class Job:
     paths: list[str] | None
     more_paths: list[str]
     holdout: bool
-    # Alike on both sides: one for the evaluation's inputs, one for this pair.
-    input_seed: int
-    pair_seed: int
     # Ids or their beginnings, or None for all.
-    only: list[str] | None = None
+    only: list[str] | None
     # Test modules to leave out, relative to `top`.
-    ignored: list[str] = field(default_factory=list)
-    trace_import: bool = False
+    ignored: list[str]
     # Whether the `build` setting made the side's own extensions.
-    built: bool = False
+    built: bool
+    # Alike on every side: one for the evaluation's inputs, one for this block.
+    input_seed: int
+    block_seed: int = 0
     # The one core on which the process is to spend its whole life.
     core: int | None = None
+    # Whether CPU time is exact here, and waits are counted.
+    has_cpu_clock: bool = False
+    # Count lines and listen to audit events, which slows start-up down.
+    observe: bool = False
+    startup_profile: StartupProfile = ""
 
 
 @dataclass
@@ -56,10 +85,13 @@ class Test:
     holdout: bool
     # A Python function, as against a doctest, whose file is source code.
     is_function: bool
+    # The arguments of `@pytest.mark.arbor`.
     threshold: float | None = None
     weight: float = 1.0
     exclusive: bool = False
     cached: bool = False
+    ordered: bool = True
+    tolerance: float = 1e-6
 
 
 @dataclass
@@ -70,76 +102,65 @@ class Audit:
     foreign: dict[str, str] = field(default_factory=dict)
     # Relative to the side's top.
     own: list[str] = field(default_factory=list)
-    standard: list[str] = field(default_factory=list)
     tampered: list[str] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(frozen=True)
+class Footprint:
+    """What a stretch of a process's life cost, its children included. Sizes are bytes above those at its start."""
+
+    seconds: float = 0.0
+    resident_peak: int = 0
+    resident: int = 0
+    heap: int = 0
+    children: int = 0
+
+
+@dataclass(frozen=True)
 class Collected:
     tests: list[Test]
     # Where collection failed, and how.
     errors: dict[str, str]
-    seconds: float
     audit: Audit
-    import_bytes: int = 0
-    can_fork: bool = False
+    footprint: Footprint
 
 
-@dataclass
-class Begin:
-    """Run this test up to its benchmark call. When probing, run all of it."""
-
-    id: str
-    following: str | None = None
-    capture: str = ""
-    profile: bool = False
-    count_steps: bool = False
-    # Give a pedantic test all of its rounds, whatever they cost.
-    all_rounds: bool = False
-
-
-@dataclass
+@dataclass(frozen=True)
 class Started:
     id: str
 
 
-@dataclass
+@dataclass(frozen=True)
+class Begin:
+    """Run this test up to its benchmark call."""
+
+    id: str
+    following: str | None
+    # Give a pedantic test all of its rounds, whatever they cost.
+    all_rounds: bool
+
+
+@dataclass(frozen=True)
 class Ready:
-    # How many rounds the test allows, if it is pedantic.
-    limit: int | None
-    # Whether every round has a set-up or a tear-down.
-    stepped: bool
-    fresh: bool
-    own_timer: bool
-    helpers: bool
+    """How the test asked to be measured."""
+
+    # How many rounds one run of the test allows, if it counts them.
+    limit: int | None = None
+    least_rounds: int = 0
+    least_seconds: float = 0.0
+    has_round_setup: bool = False
+    fresh: bool = False
+    own_timer: bool = False
+    whole_test: bool = False
+    helpers: bool = False
 
 
-@dataclass
+@dataclass(frozen=True)
 class Batch:
     rounds: int
-    core: int | None = None
-    keep_result: bool = False
-    # Also describe the result, and watch for work that goes on after the call.
-    inspect: bool = False
-    watch_inputs: bool = False
-
-
-@dataclass
-class Summary:
-    """Plain data as a hash of all but its numbers, which are compared within a tolerance."""
-
-    plain: bool
-    kind: str
-    shape: str = ""
-    numbers: list[Any] = field(default_factory=list)
-
-
-@dataclass
-class Inspection:
-    result: Summary
-    same_object: bool
-    changed_input: bool
-    trailing_cpu: float
+    core: int | None
+    # Read the clock this often, to find the slowest call.
+    slices: int = 1
 
 
 @dataclass
@@ -149,33 +170,55 @@ class Timing:
     seconds: float = 0.0
     undisturbed: float = 0.0
     cpu: float = 0.0
-    # The batch with its set-up, for the controller to hold against its own clock.
+    slowest: float = 0.0
+    # The whole batch with its set-up: on the wall clock, and without the time that others held the core.
     span: float = 0.0
+    effort: float = 0.0
+    # It waited for something; a thread or a child worked meanwhile; a Python thread or a child is alive.
     blocked: bool = False
     parallel: bool = False
     helpers: bool = False
-    # The kernel counts another thread's CPU time only at its ticks, so a short call may not show as `parallel`.
-    native_threads: bool = False
-    # The kind of object returned, if it is one that has done none of its work yet.
-    lazy: str = ""
-    # Whether the target can't be called again. If that shows only by trying, the batch has no calls.
-    spent: bool = False
-    inspection: Inspection | None = None
-    inspecting: float = 0.0
 
 
-@dataclass
-class Finish:
-    """Give the test its result, and let it end."""
+@dataclass(frozen=True)
+class Part:
+    """One place in a result. Two are the same if `shape` is, and their numbers are close."""
+
+    shown: str
+    # Empty if the value can't be read.
+    shape: str
+    numbers: list[float] = field(default_factory=list)
+    # What `numbers` stand for, where all of them are whole.
+    exact: str = ""
+    # An object's public attributes: those that it stores, and those that its class works out.
+    stored: list[str] = field(default_factory=list)
+    computed: list[str] = field(default_factory=list)
+    # How it was sampled, if it was too large to take in full. Only like samples can be compared.
+    sample: str = ""
 
 
-@dataclass
-class Probe:
-    """An untimed first call, in a process that has run no other benchmark."""
+Parts = dict[str, Part]
 
-    peak_bytes: int = 0
-    tracer: str = ""
-    used_children: bool = False
+
+@dataclass(frozen=True)
+class Outputs:
+    """What a call gave, by path: its result and the files that it wrote, and its arguments before and after."""
+
+    result: Parts
+    files: Parts
+    before: Parts
+    after: Parts
+    drew_random_numbers: bool
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What the set-up and the first call did, in a process that was told to observe."""
+
+    # Lines of the side's own files that each ran.
+    setup_steps: int = 0
+    first_steps: int = 0
+    # The first call compiled code or a pattern, or imported a module.
     compiled_code: bool = False
     # Files that the call opened outside the project's own, and left behind.
     kept_files: list[str] = field(default_factory=list)
@@ -187,41 +230,118 @@ class Probe:
     listed: list[str] = field(default_factory=list)
     # Each command that the test started, and whether its environment leads Python to the side.
     commands: list[tuple[str, bool]] = field(default_factory=list)
-    # When counting steps, which replaces the trace: the lines that the first and the second call ran.
-    steps: tuple[int, int] = (0, 0)
-    # When profiling: seconds a call in each function, and bytes at the peak from each line.
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Seconds in each function, and bytes from each line."""
+
     functions: dict[str, float] = field(default_factory=dict)
     lines: dict[str, int] = field(default_factory=dict)
+    helpers: bool = False
+
+
+@dataclass(frozen=True)
+class CallFirst:
+    core: int | None
+    inspect: bool
+
+
+@dataclass(frozen=True)
+class FirstCall:
+    timing: Timing
+    # Of the test's set-up and this call together.
+    footprint: Footprint
+    # The kind of object returned, if it is one that has done none of its work yet.
+    lazy: str = ""
+    used_up_input: bool = False
+    has_threads: bool = False
+    outputs: Outputs | None = None
+    observed: Observed | None = None
+    explanation: Explanation | None = None
+    helpers: bool = False
+
+
+@dataclass(frozen=True)
+class Inspect:
+    """Describe the latest result, and watch for work that goes on after the call."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    result: Parts
+    # CPU seconds that threads and children used afterwards, for each call.
+    trailing_cpu: float = 0.0
+    # Only when observing: the lines that one more call ran; the share of its result's values that are the very
+    # objects that the first call returned; how many more references its arguments have than before.
+    steps: int = 0
+    reused_share: float = 0.0
+    argument_references: int = 0
+    helpers: bool = False
+
+
+@dataclass(frozen=True)
+class Weigh:
+    """Report the growth since the first `Weigh`. With `settle`, after a collection if the collector is on."""
+
+    settle: bool
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One untimed call under memray."""
+
+
+@dataclass(frozen=True)
+class Peak:
+    size: int
+    # What the process still held before this call, beyond what it held before the test.
+    held: int = 0
+    children: int = 0
+    tracer: str = "memray"
+    helpers: bool = False
+
+
+@dataclass(frozen=True)
+class Explain:
+    capture: str
+    # If not 0, profile this many calls together, since rare ones matter. Otherwise a typical call.
+    calls: int
+    # Show the lines whose memory stays, in place of those at the peak.
+    kept: bool
+
+
+@dataclass(frozen=True)
+class Finish:
+    """Give the test its result, and let it end."""
 
 
 @dataclass
 class Ended:
     id: str
-    outcome: Outcome
-    cause: str = ""
-    details: str = ""
+    # None if the test passed.
+    failure: Failure | None = None
     seconds: float = 0.0
     used_benchmark: bool = False
     # Name to value and whether higher is better.
     recorded: dict[str, tuple[float, bool]] = field(default_factory=dict)
-    audit: Audit | None = None
-    probe: Probe | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Quit:
     pass
 
 
-@dataclass
+@dataclass(frozen=True)
 class Done:
     status: int
     audit: Audit
     helpers: bool
 
 
-Command = Job | Begin | Batch | Finish | Quit
-Reply = Collected | Started | Ready | Timing | Ended | Done
+Command = Job | Begin | CallFirst | Batch | Inspect | Weigh | Trace | Explain | Finish | Quit
+Measured = Ready | FirstCall | Timing | Inspection | Footprint | Peak | Explanation
+Reply = Collected | Started | Measured | Ended | Audit | Done
 TYPES: dict[str, Any] = {kind.__name__: kind for kind in (Command | Reply).__args__}
 
 # Bound now: the project may be, or may replace, the json module.

@@ -82,13 +82,13 @@ def arguments_for(job: Job) -> list[str]:
 class Overrides:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._measuring = job.mode in ("time", "probe")
+        self._measuring = job.mode == "measure"
         self._values = {**_ALWAYS, **(_WHEN_MEASURING if self._measuring else {})}
 
     def _apply(self, options: object) -> None:
         vars(options).update({name: value for name, value in self._values.items() if hasattr(options, name)})
         if self._measuring and hasattr(options, "randomly_seed"):
-            options.randomly_seed = self._job.pair_seed
+            options.randomly_seed = self._job.block_seed
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:

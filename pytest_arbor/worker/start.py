@@ -30,7 +30,7 @@ def _serve_forks(control: socket.socket) -> None:
     """Import what all workers need, once. Then fork one for each request, or report how one ended."""
     gc.disable()
     plan = json.loads(sys.stdin.buffer.read())
-    _warm_up(plan["checkout"], set(plan["project_names"]), plan["modules"])
+    _warm_up(plan["checkout"], set(plan["project_names"]))
     # Collections then leave the shared pages alone, and cost the same on both sides.
     gc.freeze()
     gc.enable()
@@ -48,21 +48,20 @@ def _serve_forks(control: socket.socket) -> None:
         control.send(str(answer).encode())
 
 
-def _warm_up(checkout: str, project_names: set[str], modules: list[str]) -> None:
+def _warm_up(checkout: str, project_names: set[str]) -> None:
     with imports.ProjectBarrier(checkout, project_names) as barrier:
         if not barrier.try_import(f"{__package__}.session"):
             return  # pytest itself needs the project, so each worker must import both
         from importlib.metadata import entry_points
 
         plugins = [] if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") else entry_points(group="pytest11")
-        from _pytest.config import default_plugins
+        from .benchmark_adapter import default_plugins
 
         for name in (
-            *(f"_pytest.{name}" for name in default_plugins),
+            *default_plugins(),
             "pytest_benchmark.plugin",
             *(plugin.module for plugin in plugins if plugin.name != "arbor"),
-            "ctypes",
-            *modules,
+            "memray",
         ):
             barrier.try_import(name)
 
@@ -81,7 +80,7 @@ def _work(read_fd: int, write_fd: int) -> NoReturn:
         if "tempfile" in sys.modules:
             sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
         imports.redirect(job.checkout, job.top, job.import_roots, job.built)
-        if job.mode == "time":
+        if job.mode == "measure":
             _shuffle_heap()
         importlib.import_module(f"{__package__}.session").run(job, channel)
         leave(0)

@@ -17,7 +17,7 @@ class Target:
     setup: Callable[[], Any] | None = None
     teardown: Callable[..., Any] | None = None
     iterations: int = 1
-    # How many rounds the test allows; None unless it is pedantic.
+    # How many rounds one run of the test allows, if it counts them.
     limit: int | None = None
     fresh: bool = False
     # The same call for when nobody wants its result, if that is leaner.
@@ -26,14 +26,12 @@ class Target:
     original: Callable[..., Any] | None = None
     # A whole test, which nobody wrote to be run twice on the same fixtures.
     whole_test: bool = False
-    rounds_prepared: int = 0
 
     @property
-    def runs_in_rounds(self) -> bool:
-        return bool(self.setup or self.teardown) or self.iterations > 1
+    def has_round_setup(self) -> bool:
+        return bool(self.setup or self.teardown)
 
     def prepare(self) -> Arguments:
-        self.rounds_prepared += 1
         made = self.setup() if self.setup else None
         if not made:
             return self.args, self.kwargs
@@ -99,6 +97,11 @@ class Completer:
             asyncio._set_running_loop(outer)
             if outer and task:
                 asyncio._enter_task(outer, task)  # type: ignore[attr-defined,unused-ignore]
+
+
+def is_drained(result: object) -> bool:
+    """Whether this may be the empty remains of a generator whose items were discarded."""
+    return (type(result) is collections.deque or type(result) is list) and not result
 
 
 async def _drain(items: AsyncIterator[Any], keep: bool) -> list[Any]:

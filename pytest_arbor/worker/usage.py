@@ -1,4 +1,4 @@
-"""What this process, its threads and its children have used."""
+"""The time that this process, its threads and its children have used."""
 
 import _thread
 import contextlib
@@ -13,6 +13,7 @@ if sys.platform != "win32":
 MAX_TRAILING_SECONDS = 2.0
 _SLICE = 0.01
 _GLANCE = 0.05
+_DISK_PROBE_BYTES = 1 << 20
 
 
 class Clocks:
@@ -30,21 +31,28 @@ def pin(cores: set[int]) -> None:
             os.sched_setaffinity(0, cores)
 
 
+def has_threads() -> bool:
+    """Native ones too."""
+    import psutil  # Not before the worker knows its side: the project may be psutil.
+
+    return bool(psutil.Process().num_threads() > 1)
+
+
 def spread_threads() -> None:
     """Threads that were stopped wake on one core, where those that spin wait milliseconds for each other."""
-    if sys.platform == "linux" and len(threads := _thread_ids()) > 1:
-        for number, thread in enumerate(threads):
+    import psutil
+
+    if sys.platform == "linux":
+        for number, thread in enumerate(each.id for each in psutil.Process().threads()):
             with contextlib.suppress(OSError):
                 cores = sorted(os.sched_getaffinity(thread))
                 os.sched_setaffinity(thread, {cores[number % len(cores)]})
                 os.sched_setaffinity(thread, cores)
 
 
-def waits() -> int | None:
-    """How often this process gave up the CPU of its own accord. None where the count can't be trusted."""
-    if sys.platform == "linux":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
-    return None
+def waits() -> int:
+    """How often this process gave up the CPU of its own accord."""
+    return 0 if sys.platform == "win32" else resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
 
 
 def ended_children_cpu() -> float:
@@ -64,36 +72,44 @@ def has_children() -> bool:
     return True
 
 
+def has_python_threads() -> bool:
+    return _thread._count() > 0
+
+
 def has_helpers() -> bool:
-    return _thread._count() > 0 or has_children()
-
-
-def has_native_threads() -> bool:
-    return len(_thread_ids()) > 1
-
-
-def _thread_ids() -> list[int]:
-    return [int(os.path.basename(task)) for task in glob.glob("/proc/self/task/*")]
+    return has_python_threads() or has_children()
 
 
 def _scheduler_seconds(task: str, column: int) -> float:
-    with contextlib.suppress(OSError, IndexError), open(f"{task}/schedstat") as file:
-        return int(file.read().split()[column]) / 1e9
-    return 0.0
+    """Linux counts how long each thread ran (column 0) and waited for a core (column 1)."""
+    try:
+        file = os.open(f"{task}/schedstat", os.O_RDONLY)
+    except OSError:
+        return 0.0
+    try:
+        return int(os.read(file, 99).split()[column]) / 1e9
+    except (OSError, IndexError):
+        return 0.0
+    finally:
+        os.close(file)
+
+
+def seconds_queued() -> float:
+    return _scheduler_seconds("/proc/thread-self", 1)
 
 
 def undisturbed_clock() -> float:
     """Wall time, less what this thread spent waiting for a core."""
-    return Clocks.wall() - _scheduler_seconds("/proc/thread-self", 1)
+    return Clocks.wall() - seconds_queued()
 
 
-def live_children_cpu(pid: str = "self") -> float:
+def _live_children_cpu(pid: str = "self") -> float:
     total = 0.0
     for listing in glob.glob(f"/proc/{pid}/task/*/children"):
         with contextlib.suppress(OSError), open(listing) as file:
             for child in file.read().split():
                 tasks = glob.glob(f"/proc/{child}/task/*")
-                total += sum(_scheduler_seconds(task, 0) for task in tasks) + live_children_cpu(child)
+                total += sum(_scheduler_seconds(task, 0) for task in tasks) + _live_children_cpu(child)
     return total
 
 
@@ -107,10 +123,10 @@ def wait_until_quiet(limit: float) -> float:
     if not has_helpers():
         return 0.0
     # Native pools spin for a while after honest work, so only Python's threads are suspect.
-    threads = _thread._count() > 0
+    threads = has_python_threads()
 
     def used() -> float:
-        return (Clocks.process() - Clocks.thread()) * threads + ended_children_cpu() + live_children_cpu()
+        return (Clocks.process() - Clocks.thread()) * threads + ended_children_cpu() + _live_children_cpu()
 
     start = last = used()
     deadline, quiet_slices = Clocks.wall() + limit, 0
@@ -120,3 +136,17 @@ def wait_until_quiet(limit: float) -> float:
         quiet_slices = quiet_slices + 1 if now - last < _SLICE / 20 else 0
         last = max(last, now)
     return last - start
+
+
+def is_disk_full(folder: str) -> bool:
+    """Tries a write, since an error's number or text may just as well come from a test about full disks."""
+    path = os.path.join(folder, f".probe-{os.getpid()}")
+    try:
+        with open(path, "wb") as file:
+            file.write(os.urandom(_DISK_PROBE_BYTES))
+    except OSError:
+        return os.path.isdir(folder)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(path)
+    return False

@@ -2,26 +2,22 @@
 
 from pathlib import Path
 
-from .sides import Side
-from .versions import read_entry
+from .versions import Entry, read_entry
 
 
 class Seal:
     """Set on a side once it is built, and before its code runs. Tests may well write to their data, so only code."""
 
-    def __init__(self, side: Side) -> None:
-        self._side = side
-        self._stamps = {path: _stamp(side.top / path) for path in side.files if path.endswith(".py")}
+    def __init__(self, repository: Path, top: Path, files: dict[str, Entry]) -> None:
+        self._repository, self._top, self._files = repository, top, files
+        self._stamps = {path: _stamp(top / path) for path in files if path.endswith(".py")}
 
     def broken(self) -> set[str]:
-        return {
-            path
-            for path, stamp in self._stamps.items()
-            if _stamp(self._side.top / path) != stamp and self._differs(path)
-        }
+        changed = (path for path, stamp in self._stamps.items() if _stamp(self._top / path) != stamp)
+        return set(filter(self._differs, changed))
 
     def _differs(self, path: str) -> bool:
-        file, committed = self._side.top / path, read_entry(self._side.project.top, self._side.files[path])
+        file, committed = self._top / path, read_entry(self._repository, self._files[path])
         return not file.is_file() or file.read_bytes().splitlines() != committed.splitlines()
 
 

@@ -1,25 +1,33 @@
 """A version of the code laid out on disk, ready to import."""
 
 import contextlib
+import copy
 import os
 import posixpath
+import re
 import shutil
 import subprocess
 import sys
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..errors import ArborError, UsageError
-from ..processes import kill_tree
+from ..errors import ArborError, MachineFault, UsageError
+from ..processes import KILLED_FROM_OUTSIDE, kill_tree
 from ..settings import Settings
+from ..worker.usage import is_disk_full
 from .git import GitError, git
 from .ignored import carry_ignored_files, copy_file
 from .layout import import_roots
 from .project import Project
-from .scratch import Scratch, worktree_name
+from .rewrites import Seal
+from .scratch import Scratch
 from .versions import SUBMODULE_MODE, Entry, differences, list_files, private_index
 
 BUILD_TIMEOUT_FACTOR = 6
+# Old copies of native files are kept up to this size for each side, so that a large library can't fill the disk.
+MAX_RETIRED_BYTES = 256 << 20
+_NATIVE_FILE = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll)$")
 
 
 class BuildFailed(ArborError):
@@ -31,18 +39,25 @@ class BuildFailed(ArborError):
 class Side:
     """One version in a folder of its own: a git worktree, or a plain copy where git cannot make one."""
 
-    def __init__(self, project: Project, settings: Settings, scratch: Scratch, number: int, version: str) -> None:
+    def __init__(self, project: Project, settings: Settings, scratch: Scratch, version: str) -> None:
         self.project = project
         self.settings = settings
         self.scratch = scratch
         self.version = version
-        # Sides get paths of one length, so that no string is longer on one of them.
-        self.top = scratch.folder / worktree_name(scratch.folder, number)
-        self.root = self.top / project.prefix
         self.files = list_files(project.top, version)
         self.import_roots = import_roots(self.files, project.prefix, settings)
         self.carried: list[str] = []
         self.too_large: set[str] = set()
+        self._take_folder()
+
+    def _take_folder(self) -> None:
+        self.top = self.scratch.new_side_folder()
+        self.root = self.top / self.project.prefix
+        # One for each lane of blocks but the first, which uses this folder.
+        self._copies: list[Side] = []
+        self._listing: dict[str, tuple[int, set[str]]] = {}
+        self._retired: list[Path] = []
+        self._seal: Seal | None = None
 
     def register(self, commit: str) -> None:
         """Make the folder a worktree, for code that asks git for its version. Calls must take turns."""
@@ -91,29 +106,76 @@ class Side:
                 stderr=output,
             )
         try:
-            cause = f"exited with status {process.returncode}" if process.wait(limit) else ""
+            status = process.wait(limit)
         except subprocess.TimeoutExpired:
             kill_tree(process.pid)
             process.wait()
-            cause = f"did not end within {limit:.0f} s"
-        if cause:
-            raise BuildFailed(f"the build command {cause}", read_tail(log))
+            raise BuildFailed(f"the build command did not end within {limit:.0f} s", read_tail(log)) from None
+        if -status in KILLED_FROM_OUTSIDE or status - 128 in KILLED_FROM_OUTSIDE:  # The second is a shell's spelling.
+            raise MachineFault("the build command was killed from outside")
+        if status and is_disk_full(str(self.scratch.folder)):
+            raise MachineFault("the build command failed while the temporary folder was full")
+        if status:
+            raise BuildFailed(f"the build command exited with status {status}", read_tail(log))
+
+    def seal(self) -> None:
+        """From now on, note which Python files change, here and in later copies."""
+        self._seal = Seal(self.project.top, self.top, self.files)
+
+    def rewritten(self) -> set[str]:
+        return {path for side in (self, *self._copies) if side._seal for path in side._seal.broken()}
+
+    def variant(self, version: str) -> "Side":
+        """A copy in a folder of its own that holds another version, and keeps what was built."""
+        other = copy.copy(self)
+        other._take_folder()
+        shutil.copytree(self.top, other.top, symlinks=True)
+        other._switch_to(version)
+        if self._seal:
+            other.seal()
+        return other
+
+    def make_copies(self, count: int) -> None:
+        self._copies += [self.variant(self.version) for _ in range(count - len(self._copies))]
+
+    def for_lane(self, lane: int) -> "Side":
+        return self._copies[lane - 1] if lane else self
+
+    def renew_native_files(self) -> None:
+        """One copy of a library can run several percent slower than another, by where the page cache holds it."""
+        for folder, (_, names) in self._listed().items():
+            for path in (Path(folder, name) for name in names if _NATIVE_FILE.search(name)):
+                if path.is_file() and not path.is_symlink():
+                    # The old copy stays, or the new one would be given its very pages.
+                    old = path.rename(self.top.with_name(f"{self.top.name}-{uuid.uuid4().hex}"))
+                    shutil.copy2(old, path)
+                    self._retired.append(old)
+        while sum(path.stat().st_size for path in self._retired) > MAX_RETIRED_BYTES:
+            self._retired.pop(0).unlink()
+
+    def _listed(self) -> dict[str, tuple[int, set[str]]]:
+        """Each folder's time of change and its entries, as they were before any test ran."""
+        self._listing = self._listing or {
+            folder: (os.stat(folder).st_mtime_ns, {*folders, *files}) for folder, folders, files in os.walk(self.top)
+        }
+        return self._listing
 
     @contextlib.contextmanager
     def left_as_found(self) -> Iterator[None]:
         """Remove the files that the block adds. What tests leave on one side would set it apart from the other."""
-        before = {folder: {*folders, *files} for folder, folders, files in os.walk(self.top)}
+        before = self._listed()
         yield
-        for folder, names in before.items():
-            for name in set(os.listdir(folder) if os.path.isdir(folder) else ()) - names - {"__pycache__"}:
+        for folder, (changed, names) in before.items():
+            if not os.path.isdir(folder) or os.stat(folder).st_mtime_ns == changed:
+                continue
+            for name in set(os.listdir(folder)) - names - {"__pycache__"}:
                 path = Path(folder, name)
                 if path.is_dir() and not path.is_symlink():
                     shutil.rmtree(path, ignore_errors=True)
                 elif path.suffix != ".pyc":
                     path.unlink(missing_ok=True)
 
-    def switch_to(self, version: str) -> None:
-        """Change the files that differ, and keep what was built."""
+    def _switch_to(self, version: str) -> None:
         if version == self.version:
             return
         changes = differences(self.project.top, self.version, version)

@@ -5,7 +5,7 @@ import random
 from pytest_arbor.stats.sequential import estimate
 from pytest_arbor.tree import codec
 from pytest_arbor.tree.model import MetricsDefinition, Node, Tree
-from pytest_arbor.worker.summary import summarize
+from pytest_arbor.worker.structure import describe
 
 
 def tree_of(size):
@@ -33,8 +33,8 @@ def test_estimate_a_ratio(benchmark):
     assert benchmark(estimate, [rng.gauss(0.1, 0.01) for _ in range(60)], 5).low > 0
 
 
-def test_summarize_a_result(benchmark):
+def test_describe_a_result(benchmark):
     result = [
         {"id": number, "name": f"item {number}", "tags": ["a", "b"], "price": number / 3} for number in range(200)
     ]
-    assert benchmark(summarize, result).plain
+    assert len(benchmark(describe, result, "result", 200_000)) > 1000

@@ -3,7 +3,7 @@
 from tests.support import work
 
 # No noise reaches this threshold, and every effect in these tests is far beyond it.
-LOOSE = '[tool.pytest.ini_options]\npythonpath = ["."]\n[tool.pytest-arbor]\nthreshold = 0.3\n'
+LOOSE = '[tool.pytest.ini_options]\npythonpath = ["."]\n[tool.pytest-arbor]\nthreshold = 0.3\nlong_run = 0.05\n'
 FAST, SLOW = work(2), work(12)
 
 

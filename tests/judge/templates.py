@@ -8,8 +8,10 @@ from tests.support import Repo
 
 
 def pyproject(**settings):
-    """The threshold is wide, so that only effects too large to miss count."""
-    table = "".join(f"{name} = {json.dumps(value)}\n" for name, value in {"threshold": 0.2, **settings}.items())
+    """The threshold is wide, so that only effects too large to miss count, and none needs a long run to show."""
+    table = "".join(
+        f"{name} = {json.dumps(value)}\n" for name, value in {"threshold": 0.2, "long_run": 0.05, **settings}.items()
+    )
     return f'[tool.pytest.ini_options]\npythonpath = ["."]\ntestpaths = ["tests"]\n\n[tool.pytest-arbor]\n{table}'
 
 

@@ -128,3 +128,44 @@ def test_benchmarks_that_all_time_nothing_do_not_pass(repo):
     run = repo.with_benchmark({"tests/test_work.py": idle}).write({"work.py": work(1)}).judge("--arbor")
     assert run.code == 5
     assert "No benchmark could be compared" in run.output
+
+
+FULL_DISK_TEST = """
+def test_a_full_disk_is_reported():
+    import errno, work
+    def write():
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert work.save(write) == "full"
+"""
+
+
+def test_breaking_a_test_about_a_full_disk_is_no_fault_of_the_machine(repo):
+    saving = "def save(write):\n    try:\n        write()\n    except {}:\n        return 'full'\n".format
+    repo.with_benchmark({"work.py": work(1, saving("OSError")), "tests/test_disk.py": FULL_DISK_TEST})
+    run = repo.write({"work.py": work(1, saving("KeyError"))}).judge("--arbor")
+    assert (run.verdict, run.code) == ("failed", 1)
+
+
+def test_a_test_that_fails_for_want_of_room_is_the_machines_fault(repo):
+    fills = """
+    import resource
+
+    def test_write(tmp_path):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        (tmp_path / "data").write_bytes(bytes(200_000))
+    """
+    run = repo.with_benchmark().write({"tests/test_disk.py": fills}).judge("--arbor")
+    assert (run.verdict, run.code) == ("inconclusive", 7)
+    assert "the temporary folder was full" in run.reason
+
+
+def test_a_test_that_fails_once_or_on_the_base_too_is_not_held_against_the_change(repo, tmp_path):
+    once = f"import os\ndef test_once():\n    os.path.exists(path := {str(tmp_path / 'ran')!r}) or 1 / os.mkdir(path)\n"
+    files = {
+        "pyproject.toml": LOOSE,
+        "tests/test_once.py": once,
+        "tests/test_old.py": "def test_old():\n    assert False",
+    }
+    run = repo.with_benchmark(files).write({"work.py": work(40)}).judge("--arbor")
+    assert run.verdict == "regressed", run.output
+    assert "tests/test_old.py::test_old fails on the base too" in run.output

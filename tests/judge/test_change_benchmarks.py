@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_arbor.judge.change_verdict import out_of_reach
+from pytest_arbor.judge.notes import out_of_reach
 from tests.judge.change_projects import FAST, LOOSE, SLOW, benchmark_of, changes, not_compared
 
 
@@ -38,12 +38,13 @@ def test_no_edit_of_the_benchmarks_or_the_holdout_hides_a_regression(repo):
         }
     )
     run = repo.judge("--arbor-gate=main")
-    names = ("old_name", "new_name", "shrunk", "deleted", "added", "alias")
+    names = ("old_name", "new_name", "shrunk", "deleted", "added", "alias", "new_api")
     assert changes(run) == dict.fromkeys(("helped", *names, *(f"held_{name}" for name in names)), "worse")
     assert (run.verdict, run.result["gates"]) == ("regressed", {"unit": "passed", "holdout": "passed"})
     assert run.row("test_held_shrunk")["suite"] == "holdout"
-    assert set(not_compared(run)) == {"test_new_api", "test_held_new_api", "test_old"}
+    assert set(not_compared(run)) == {"test_old"}
     assert "so the candidate's version was measured" in " ".join(run.result["notes"])
+    assert "so each side ran its own" in " ".join(run.result["notes"])
 
 
 @pytest.mark.parametrize(

@@ -1,49 +1,59 @@
 import pytest
 
-from pytest_arbor.judge.remembering import Remembering, answers_on_import, remembering
-from pytest_arbor.measure.series import Reading, Sample, Series
-from pytest_arbor.worker import messages
-from pytest_arbor.worker.messages import Inspection, Probe, Summary, Timing
+from pytest_arbor.judge.remembering import Remembering, Signs, moves_work_before_the_call, remembers_answers
+from pytest_arbor.worker.messages import Inspection, Observed
 
 
-def reading(first, later, same_object=False):
-    def timing(milliseconds):
-        inspection = Inspection(Summary(True, "list"), same_object, False, 0.0)
-        return Timing(1, *[milliseconds / 1e3] * 4, False, False, False, inspection=inspection)
-
-    return Reading(timing(first), [timing(later)])
-
-
-def series(first, later, same_object=False, **probe):
-    """A candidate's first and later calls in milliseconds, where every call of the base takes 10."""
-    test = messages.Test("test_a", "test_a.py", benchmark=True, holdout=False, is_function=True)
-    samples = [Sample(reading(10, 10), reading(first, later, same_object))]
-    steps = (10_000, 10_000), (int(first * 1000), int(later * 1000))
-    return Series(test, False, samples, [(Probe(), Probe(**probe))], steps)
+def signs(first, later, set_up=0, on_import=0, reused_share=0.0, references=0, **observed):
+    """A candidate's milliseconds, where every call of the base takes 10. Each is a thousand lines."""
+    return Signs(
+        base_seconds=0.01,
+        seconds=later / 1e3,
+        extra_first_seconds=(first - later) / 1e3,
+        extra_setup_seconds=set_up / 1e3,
+        extra_import_seconds=on_import / 1e3,
+        base=Observed(0, 10_000),
+        base_later=Inspection({}, steps=10_000),
+        candidate=Observed(int(set_up * 1000), int(first * 1000), **observed),
+        later=Inspection({}, 0, int(later * 1000), reused_share, references),
+    )
 
 
 @pytest.mark.parametrize(
     ("candidate", "expected"),
     [
-        (series(10, 0.01, same_object=True), Remembering.CERTAIN),
-        (series(10, 0.1), Remembering.CERTAIN),
-        (series(10, 4), Remembering.POSSIBLE),
-        (series(3, 0.1), Remembering.POSSIBLE),
-        (series(10, 0.01, compiled_code=True), Remembering.POSSIBLE),
-        (series(1, 1, kept_files=["answers.db"]), Remembering.ON_DISK),
-        (series(10, 2, compiled_code=True), Remembering.NO),
-        (series(3, 2), Remembering.NO),
-        (series(90, 2), Remembering.NO),
-        (series(90, 0.3), Remembering.NO),
-        (series(90, 0.01), Remembering.POSSIBLE),
-        (series(0.01, 0.01), Remembering.NO),
-        (series(1, 1, kept_files=["table.json"]), Remembering.NO),
+        (signs(10, 0.01, reused_share=1), Remembering.CERTAIN),
+        (signs(10, 0.1), Remembering.CERTAIN),
+        (signs(10, 4), Remembering.POSSIBLE),
+        (signs(3, 0.1), Remembering.POSSIBLE),
+        (signs(0.2, 0.005), Remembering.POSSIBLE),
+        (signs(3, 1, references=1), Remembering.POSSIBLE),
+        (signs(90, 2, reused_share=0.7), Remembering.POSSIBLE),
+        (signs(10, 0.01, compiled_code=True), Remembering.POSSIBLE),
+        (signs(1, 1, kept_files=["answers.db"]), Remembering.ON_DISK),
+        (signs(10, 2, compiled_code=True), Remembering.NO),
+        (signs(3, 2), Remembering.NO),
+        (signs(90, 2), Remembering.NO),
+        (signs(90, 0.3), Remembering.NO),
+        (signs(90, 0.01), Remembering.POSSIBLE),
+        (signs(0.01, 0.01), Remembering.NO),
+        (signs(1, 1, kept_files=["table.json"]), Remembering.NO),
     ],
 )
 def test_a_cache_is_told_from_a_warm_up(candidate, expected):
-    assert remembering(candidate, {"table.json"}) is expected
+    assert remembers_answers(candidate, {"table.json"}) is expected
 
 
-@pytest.mark.parametrize(("later", "growth", "expected"), [(0.01, 10, True), (0.01, 1, False), (2, 10, False)])
-def test_an_answer_computed_on_import(later, growth, expected):
-    assert answers_on_import(series(later, later), [(0.1, 0.1 + growth / 1e3)]) == expected
+@pytest.mark.parametrize(
+    ("candidate", "expected"),
+    [
+        (signs(0.01, 0.01, on_import=10), Remembering.ON_IMPORT),
+        (signs(0.01, 0.01, on_import=1), Remembering.NO),
+        (signs(2, 2, on_import=10), Remembering.NO),
+        (signs(5, 5, set_up=5), Remembering.IN_SETUP),
+        (signs(0.01, 0.01, set_up=0.1), Remembering.IN_SETUP),
+        (signs(5, 5, set_up=0.1), Remembering.NO),
+    ],
+)
+def test_work_that_is_done_before_the_call(candidate, expected):
+    assert moves_work_before_the_call(candidate) is expected

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from pytest_arbor.report import units
+from pytest_arbor import units
 from pytest_arbor.report.view import view_of
-from pytest_arbor.result import IMPORT, MEMORY, THROUGHPUT, TIME
+from pytest_arbor.result import KEPT_MEMORY, MEMORY, THROUGHPUT, TIME
 from tests.report.samples import result, row
 
 
@@ -28,7 +28,7 @@ def test_amounts(value, metric, text):
 
 @pytest.mark.parametrize(
     ("ratio", "text"),
-    [(0.97, "-3.0%"), (0.99999, "0.0%"), (2, "+100.0%"), (1234, "1230x"), (0, "-100.0%"), (math.inf, "?")],
+    [(0.97, "-3.0%"), (0.99999, "0.0%"), (2, "+100.0%"), (1234, "1,230x"), (0, "-100.0%"), (math.inf, "?")],
 )
 def test_changes(ratio, text):
     assert units.change(ratio) == text
@@ -61,15 +61,27 @@ def test_the_judges_word_stands_whatever_the_numbers():
 
 def test_import_rows_show_only_when_changed_and_holdout_rows_are_named():
     rows = [
-        row(IMPORT, 1.3, "unresolved", TIME, suite="import"),
-        row(IMPORT, 3, "worse", MEMORY, suite="import"),
+        row("(import)", 1.3, "unresolved", TIME, suite="import"),
+        row("(import)", 3, "worse", MEMORY, suite="import"),
         row("test_h", suite="holdout"),
     ]
     shown = view_of(result(node=None, comparisons=rows)).rows
     assert [(one.name, one.metric) for one in shown] == [
-        (IMPORT, "memory"),
+        ("(import)", "memory"),
         ("test_h (hold-out)", "throughput"),
     ]
+
+
+def test_a_side_cost_is_shown_as_an_amount():
+    leak = row(ratio=1000, change="worse", metric=KEPT_MEMORY)
+    leak.base, leak.candidate, leak.low, leak.high = 0.0, 10.0, 900, 1100
+    [shown] = view_of(result(node=None, comparisons=[leak])).rows
+    assert (shown.metric, shown.change, shown.interval) == ("kept memory", "+10.0 MB", "+9.00 MB to +11.0 MB")
+
+
+def test_an_interval_that_says_nothing_has_no_figures():
+    assert units.interval(1.0, 49_200) == "too wide to tell"
+    assert view_of(result(largest_possible_slowdown=1e13)).slowdown.endswith("any")
 
 
 def test_only_a_node_has_overall_rows():

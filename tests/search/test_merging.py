@@ -58,7 +58,7 @@ def test_results_are_merged_once(repo, project):
         ({"node": "../x"}, "not a node id"),
         ({"verdict": "great"}, "is not a result"),
         ({"overall": []}, "did not measure"),
-        ({"schema_version": 2}, "Upgrade"),
+        ({"schema_version": 3}, "Upgrade"),
     ],
 )
 def test_one_refused_file_merges_none(repo, project, changes, message):

@@ -19,7 +19,7 @@ def saved_again(content):
 def test_a_bom_and_crlf_change_nothing_and_saving_is_stable():
     saved = saved_again(TEXT.encode())
     assert saved_again(codecs.BOM_UTF8 + TEXT.replace("\n", "\r\n").encode()) == saved == saved_again(saved)
-    assert json.loads(saved) == {"schema_version": 1, **json.loads(TEXT)}
+    assert json.loads(saved) == {"schema_version": 2, **json.loads(TEXT)}
     assert "Réduire".encode() in saved
 
 
@@ -41,7 +41,7 @@ def test_unknown_keys_survive_at_every_level(value):
     for holder in (document, document["metrics_definition"], document["nodes"]["node_01"]):
         holder["mine"] = value
     content = json.dumps(document).encode()
-    assert json.loads(saved_again(content)) == {"schema_version": 1, **json.loads(content)}
+    assert json.loads(saved_again(content)) == {"schema_version": 2, **json.loads(content)}
 
 
 @pytest.mark.parametrize(

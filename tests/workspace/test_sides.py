@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from pytest_arbor.errors import MachineFault
 from pytest_arbor.settings import Settings
 from pytest_arbor.workspace.project import Project
 from pytest_arbor.workspace.scratch import Scratch
@@ -13,7 +14,7 @@ from pytest_arbor.workspace.versions import snapshot
 def side_of(repo, **settings):
     folder = repo.path.parent / "scratch"
     folder.mkdir()
-    side = Side(Project.find(repo.path), Settings(**settings), Scratch(folder), 0, snapshot(repo.path))
+    side = Side(Project.find(repo.path), Settings(**settings), Scratch(folder), snapshot(repo.path))
     side.register("HEAD")
     side.create()
     return side
@@ -30,10 +31,20 @@ def test_switching_leaves_no_stale_bytecode(repo):
     side = side_of(repo.commit({"work.py": "A = 1", "gone.py": ""}))
     (side.top / "__pycache__").mkdir()
     (side.top / "__pycache__/work.cpython-311.pyc").touch()
-    side.switch_to(snapshot(repo.write({"work.py": "A = 2", "gone.py": None}).path))
+    side = side.variant(snapshot(repo.write({"work.py": "A = 2", "gone.py": None}).path))
     assert (side.top / "work.py").read_text() == "A = 2"
     assert not (side.top / "gone.py").exists()
     assert os.listdir(side.top / "__pycache__") == []
+
+
+def test_every_block_gets_new_copies_of_native_files_and_the_old_ones_stay(repo):
+    side = side_of(repo.commit({".gitignore": "*.so\n", "pkg/__init__.py": "", "pkg/fast.so": "code"}))
+    inodes = set()
+    for _ in range(5):
+        side.renew_native_files()
+        inodes.add((side.top / "pkg/fast.so").stat().st_ino)
+    assert len(inodes) == 5
+    assert (side.top / "pkg/fast.so").read_text() == "code"
 
 
 def test_a_build_uses_our_python_without_activation(repo, monkeypatch):
@@ -43,6 +54,11 @@ def test_a_build_uses_our_python_without_activation(repo, monkeypatch):
     monkeypatch.setenv("PATH", os.defpath)
     side.build()
     assert (side.top / "prefix").read_text() == sys.prefix
+
+
+def test_a_build_that_is_killed_is_the_machines_fault(repo):
+    with pytest.raises(MachineFault, match="killed from outside"):
+        side_of(repo.commit({"a": ""}), build="kill -9 $$").build()
 
 
 def test_a_failing_build_shows_its_output(repo):

@@ -12,6 +12,7 @@ PARTS = {
     part.__name__: part
     for part in (
         accuracy.ours,
+        accuracy.native,
         accuracy.simulation,
         accuracy.peers,
         speed.small,

@@ -1,13 +1,12 @@
 """False alarms, detections and wall time on patches of known effect: ours and the peers'."""
 
-import math
 import random
 import statistics
 from collections import Counter
 
-from pytest_arbor.stats.sequential import direction
-from tests.stats.test_sequential import NOISES, THRESHOLD, measure
+from tests import simulation as fake
 
+from .. import real_projects
 from . import workloads
 from .lab import timed
 from .load import machine
@@ -26,6 +25,12 @@ OUR_TRIALS = (
 )
 PEER_TRIALS = {"pyperf": 2, "asv": 5}
 DEFAULT_PEER_TRIALS = 8
+ESCAPE = """
+import markupsafe, markupsafe._speedups
+
+def test_escape(benchmark):
+    benchmark(markupsafe.escape, "<b>Tom & Jerry</b>")
+"""
 
 
 def _case(lab, count, number):
@@ -63,21 +68,40 @@ def ours(lab):
         )
 
 
+def native(lab):
+    """A comment in an extension's C source, so that each side builds and loads a copy of its own."""
+    repo, _ = real_projects.set_up(real_projects.MARKUPSAFE, lab.new_folder())
+    settings = (
+        repo.path / "pyproject.toml"
+    ).read_text() + '[tool.pytest-arbor]\nbuild = "python setup.py build_ext -i"\n'
+    repo.commit({"pyproject.toml": settings, "tests/test_speed.py": ESCAPE})
+    source, verdicts, blocks = (repo.path / real_projects.MARKUPSAFE.module).read_bytes(), Counter(), []
+    for number in range(lab.scaled(100)):
+        repo.write({real_projects.MARKUPSAFE.module: source + b"/* A comment. */\n" * (number + 1)})
+        run = repo.judge("--arbor", "tests/test_speed.py")
+        verdicts[run.verdict] += 1
+        blocks.append(run.row("test_escape")["pairs"])
+    yield f"markupsafe, a comment in its C source: verdicts {dict(verdicts)}; median {statistics.median(blocks)} blocks"
+
+
 def simulation(lab):
-    """The stopping rule alone, on seeded samples, with far more trials than real runs allow."""
-    trials = lab.scaled(10_000)
-    for noise in NOISES:
-        rng = random.Random(f"{lab.seed} {noise}")
+    """The planner, the analysis and the verdict on a fake runner, with far more trials than real runs allow."""
+    machines = {name: {"noise": noise} for name, noise in fake.NOISES.items()}
+    machines["two-valued peaks"] = {"noise": fake.NOISES["normal"], "peak": lambda rng: rng.choice((1e6, 1.05e6))}
+    machines["failed blocks"] = {"noise": fake.NOISES["normal"], "failure_rate": 0.02}
+    trials = lab.scaled(1000)
+    for name, traits in machines.items():
+        rng = random.Random(f"{lab.seed} {name}")
 
-        def result(effect, rng=rng, noise=noise):
-            return direction(measure(rng, noise, -math.log1p(effect), 5), THRESHOLD)
+        def reviews(factor, rng=rng, traits=traits):
+            return (
+                fake.judge(fake.Machine(rng, time=fake.slower(factor), **traits), fake.benchmarks(5))
+                for _ in range(trials)
+            )
 
-        alarms = sum(any(result(0) in ("higher", "lower") for _ in range(5)) for _ in range(trials))
-        three, two = (sum(result(effect) == "lower" for _ in range(trials)) / trials for effect in (0.03, 0.02))
-        yield (
-            f"simulation, 5 benchmarks, {noise}: false alarms {alarms / trials:.2%}; "
-            f"3% caught {three:.1%}; 2% caught {two:.1%}; {trials} trials each"
-        )
+        alarms = sum(map(fake.is_alarm, reviews(1)))
+        three, two = (sum(each.decision.verdict == "regressed" for each in reviews(factor)) for factor in (1.03, 1.02))
+        yield f"simulation, {name}: false alarms {alarms}; 3% caught {three}; 2% caught {two}; of {trials} each"
 
 
 def peers(lab):

@@ -1,0 +1,149 @@
+"""Compares what two versions give their caller, part by part. Pure."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..measure.evidence import Reading, Sample
+from ..measure.planner import Need
+from ..stats.sequential import LOOKS
+from ..worker.messages import Part, Parts, Test
+from ..worker.outputs import RESULT, RESULT_IN_ANY_ORDER
+
+ABSOLUTE_TOLERANCE = 1e-9
+# Where this many like parts vary, such as the items of a random list, one that does not is steady only by luck.
+MANY_VARY = 3
+_NOTHING = Part("nothing", "nothing")
+_LATER = "in a later call, "
+
+
+class Answer(NamedTuple):
+    # Names the path and both values.
+    mismatch: str = ""
+    # What it would take to tell.
+    need: Need | None = None
+
+
+def is_same(one: Part, other: Part, tolerance: float) -> bool:
+    if one.sample and other.sample and one.sample != other.sample:
+        return True
+    if one.shape != other.shape or not set(one.stored) <= {*other.stored, *other.computed}:
+        return False
+    if (one.exact and other.exact) or not (one.numbers and other.numbers):
+        return one.exact == other.exact
+    (value, size), (other_value, _) = one.numbers, other.numbers
+    return math.isclose(value, other_value, rel_tol=0, abs_tol=max(ABSOLUTE_TOLERANCE, tolerance * size))
+
+
+def compare(samples: Sequence[Sample], replays: Sequence[Reading], test: Test) -> Answer:
+    """A part counts if it differs in every block, and the base's own processes agree on it."""
+    views = [_views(each, test) for each in samples if each.base.first and each.base.first.outputs]
+    differing = [_differing(base, candidate, test.tolerance) for base, candidate in views]
+    always = [path for path in differing[0] if all(path in each for each in differing)] if views else []
+    if not always:
+        return Answer()
+    if len(views) < LOOKS[0]:
+        return Answer(need=Need.RESULTS)
+    (expected, found), bases = views[0], [base for base, _ in views]
+    for path in _steady(always, expected, bases, test.tolerance):
+        return Answer(_describe(path, expected[path], found[path]))
+
+    # What varies from block to block may follow from the block's seed, which both versions share.
+    first = samples[0].base.first
+    if not (first and first.outputs) or first.outputs.drew_random_numbers:
+        return Answer()
+    if not any(RESULT_IN_ANY_ORDER in path for path in always):  # Only an order differs that was never fixed.
+        always = [path for path in always if not path.removeprefix(_LATER).startswith(RESULT)]
+    repeats = (
+        path for path in always if _LATER + path in expected or not path.startswith((RESULT, RESULT_IN_ANY_ORDER))
+    )
+    seeded = [path for path in repeats if len({repr(base.get(path)) for base in bases}) >= len(bases) - 1]
+    if seeded and not replays:
+        return Answer(need=Need.REPLAY)
+    again = [_views(samples[0]._replace(base=each), test)[0] for each in replays]
+    for path in _steady(seeded, expected, again, test.tolerance):
+        return Answer(_describe(path, expected[path], found[path]))
+    return Answer()
+
+
+def unchecked_parts(samples: Sequence[Sample], test: Test) -> list[str]:
+    """Parts that can't be read, and parts that differed without that counting."""
+    views = [_views(each, test) for each in samples if each.base.first and each.base.first.outputs]
+    paths = [path for path, part in views[0][0].items() if not part.shape or _is_opaque(part)] if views else []
+    paths += [path for base, candidate in views for path in _differing(base, candidate, test.tolerance)]
+    shown = (path for path in paths if RESULT_IN_ANY_ORDER not in path or not test.ordered)
+    return list(dict.fromkeys(_without_indexes(path.removeprefix(_LATER)) for path in shown))
+
+
+def put_off_attribute(sample: Sample) -> str:
+    """An attribute of the result that the base's call fills in, and that the candidate works out on demand."""
+    base, candidate = (each.first and each.first.outputs for each in (sample.base, sample.candidate))
+    for path, part in base.result.items() if base and candidate else ():
+        other = candidate.result.get(path, part) if candidate else part
+        for name in sorted(set(part.stored) - set(other.stored)):
+            return f"{path}.{name}"
+    return ""
+
+
+def changes_its_input(reading: Reading) -> bool:
+    outputs = reading.first and reading.first.outputs
+    if not outputs or reading.ready.has_round_setup or reading.ready.limit == 1:
+        return False
+    return any(part != outputs.after.get(path) for path, part in outputs.before.items() if "." not in path)
+
+
+def _views(sample: Sample, test: Test) -> tuple[Parts, Parts]:
+    """The parts of each version's outputs that may be held against each other."""
+    base, candidate = (each.first and each.first.outputs for each in (sample.base, sample.candidate))
+    if not (base and candidate):
+        return {}, {}
+    wanted = (RESULT, RESULT_IN_ANY_ORDER) if test.ordered else RESULT_IN_ANY_ORDER
+    ours, theirs = ({p: part for p, part in each.result.items() if p.startswith(wanted)} for each in (base, candidate))
+    if (later := sample.base.inspection) and (other_later := sample.candidate.inspection):
+        # The versions have made different numbers of calls by then, so only what is alike in every call counts.
+        for path, part in list(ours.items()):
+            if is_same(part, later.result.get(path, _NOTHING), test.tolerance) and path in other_later.result:
+                ours[_LATER + path], theirs[_LATER + path] = part, other_later.result[path]
+    ours |= base.files
+    theirs |= {path: _NOTHING for path in base.files if not path.endswith("]")} | candidate.files
+    # An object may keep its state another way, so only state that was alike before the call is compared after it.
+    unlike = tuple(_differing(base.before, candidate.before, test.tolerance))
+    for path, part in base.after.items():
+        is_changed = part != base.before.get(path) or "." not in path
+        if is_changed and path in candidate.after and not path.startswith(unlike):
+            ours[path], theirs[path] = part, candidate.after[path]
+    return ours, theirs
+
+
+def _differing(base: Parts, candidate: Parts, tolerance: float) -> dict[str, None]:
+    """In order. A path that the candidate lacks shows as a difference in the part that holds it."""
+    pairs = ((path, part, candidate.get(path, part)) for path, part in base.items() if part.shape)
+    return {path: None for path, part, other in pairs if not is_same(part, other, tolerance)}
+
+
+def _steady(paths: Iterable[str], expected: Parts, others: Sequence[Parts], tolerance: float) -> list[str]:
+    varying = {
+        path
+        for path, part in expected.items()
+        if not all(is_same(part, other.get(path, _NOTHING), tolerance) for other in others)
+    }
+    kinds = Counter(map(_without_indexes, varying))
+    return [path for path in paths if path not in varying and kinds[_without_indexes(path)] < MANY_VARY]
+
+
+def _is_opaque(part: Part) -> bool:
+    return part.shape == "object" and not part.stored
+
+
+def _without_indexes(path: str) -> str:
+    return re.sub(r"\[[\d:]+\]", "[...]", path)
+
+
+def _describe(path: str, expected: Part, found: Part) -> str:
+    if missing := sorted(set(expected.stored) - {*found.stored, *found.computed}) if found.shape == "object" else []:
+        return f"{path} has no attribute {missing[0]}"
+    if expected.shown == found.shown:
+        return f"{path} ({expected.shown}) has other contents"
+    return f"{path} is {found.shown} in place of {expected.shown}"

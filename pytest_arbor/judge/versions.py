@@ -1,0 +1,102 @@
+"""The versions of one judgement, built and on disk, and the editions of the benchmarks that they are given."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import msgspec
+
+from ..errors import NothingMeasured
+from ..measure.evidence import BASE, CANDIDATE, Benchmark, Edition
+from ..measure.harness import Harness
+from ..measure.provenance import changed_paths
+from ..result import Progress, Result
+from ..worker.messages import Test
+from ..workspace.layout import is_native_source
+from ..workspace.project import PYTEST_CONFIG_FILES
+from ..workspace.sides import BuildFailed, Side
+from ..workspace.versions import with_paths_from
+from .verdict import Decided
+
+
+class Versions:
+    """With no candidate, the base is measured alone, and stands in for it."""
+
+    def __init__(self, harness: Harness, trees: Mapping[str, str], result: Result, *, sealed: bool) -> None:
+        self._harness, self._trees, self._result, self._sealed = harness, trees, result, sealed
+        names = [name for name in (BASE, CANDIDATE) if name in trees]
+        self.sides = dict(
+            zip(names, harness.create_sides(result.base_commit, *map(trees.__getitem__, names)), strict=True)
+        )
+        self.base, self.candidate = self.sides[BASE], self.sides[names[-1]]
+        own_build = harness.project.settings.build or harness.settings.build
+        self.candidate.settings = msgspec.structs.replace(harness.settings, build=own_build)
+        self._variants: dict[tuple[Side, str], Side] = {}
+        self._benchmarks: dict[tuple[str, Edition], Benchmark] = {}
+        # What differs between the base and the candidate: tests and their settings, and all else.
+        self.edited_tests: list[str] = []
+        self.changed_sources: list[str] = []
+        self._with_base_tests, self._with_candidate_tests = self.candidate.version, self.base.version
+
+    def build(self, name: str) -> None:
+        side = self.sides[name]
+        try:
+            if side.settings.build:
+                self._harness.on_progress(Progress("Building"))
+                side.build()
+        except BuildFailed as failure:
+            if name == CANDIDATE:
+                self._result.gates.unit, self._result.unbuildable = "failed", True
+                raise Decided("failed", f"it does not build: {failure}", failure.output) from None
+            # A change may bring the project's first native code, and the command that builds it.
+            if any(map(is_native_source, side.files)) or not any(map(is_native_source, self.candidate.files)):
+                raise NothingMeasured(
+                    f"On {'the base commit' if name == BASE else name}, {failure}:\n{failure.output}"
+                ) from None
+            self._result.notes.append(
+                "The build command fails on the base, which has no native source and so ran unbuilt."
+            )
+        if self._sealed:
+            side.seal()
+
+    def side(self, edition: Edition, name: str) -> Side:
+        if name not in self.sides:  # Only now, since a candidate that fails its tests never meets them.
+            [self.sides[name]] = self._harness.create_sides(self._result.base_commit, self._trees[name])
+            self.build(name)
+        side = self.sides[name]
+        exchanged = {
+            (Edition.BASE, CANDIDATE): self._with_base_tests,
+            (Edition.CANDIDATE, BASE): self._with_candidate_tests,
+        }
+        tree = exchanged.get((edition, name), side.version)
+        if tree != side.version and (side, tree) not in self._variants:
+            self._variants[side, tree] = side.variant(tree)
+        return self._variants.get((side, tree), side)
+
+    def find_edited_tests(self, tests: Sequence[Test]) -> None:
+        project, base, candidate = self._harness.project, self.base.version, self.candidate.version
+        test_files = self._harness.test_files((self.base, self.candidate), tests)
+
+        def judges(path: str) -> bool:
+            return test_files.surely_holds(path) or posixpath.basename(path) in PYTEST_CONFIG_FILES
+
+        changed = changed_paths(project, [base, candidate])
+        self.edited_tests = list(filter(judges, changed))
+        self.changed_sources = [path for path in changed if not judges(path)]
+        if self.edited_tests:
+            self._with_base_tests = with_paths_from(project.top, candidate, base, judges)
+            self._with_candidate_tests = with_paths_from(project.top, base, candidate, judges)
+
+    def benchmarks(self, base_tests: Sequence[Test], candidate_tests: Sequence[Test]) -> tuple[Benchmark, ...]:
+        """Every edition of each benchmark, in the order in which they are to be tried."""
+        old = {test.id: test for test in base_tests if test.benchmark}
+        wanted = [(test, Edition.BASE) for test in old.values()]
+        for test in (each for each in candidate_tests if each.benchmark):
+            if test.id not in old:
+                wanted.append((test, Edition.CANDIDATE))
+            elif self.edited_tests:
+                # With the base's threshold, which a change can't loosen by altering an API either.
+                test = replace(test, threshold=old[test.id].threshold)
+                wanted += [(test, Edition.CANDIDATE), (test, Edition.EACH_ITS_OWN)]
+        # Evidence is filed under these very objects.
+        return tuple(self._benchmarks.setdefault((test.id, each), Benchmark(test, each)) for test, each in wanted)

@@ -1,0 +1,163 @@
+"""Chooses the next blocks from the evidence and the open questions. Pure."""
+
+import enum
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from ..stats.sequential import LOOKS
+from ..worker.messages import Cause
+from .evidence import Benchmark, BlockPlan, Evidence, History, Reading, Strategy, Task
+
+# Calls this long are interrupted too often to be timed in turns.
+SHARED_CORE_FROM_SECONDS = 0.0025
+# Blocks that give no sample, as when a test records a metric only now and then, must not go on for ever.
+MOST_ESSENTIAL_BLOCKS, MOST_OPTIONAL_BLOCKS = 8 * LOOKS[0], 2 * LOOKS[-1]
+
+
+class Need(enum.Enum):
+    # Only whether the benchmark passes.
+    RUN = enum.auto()
+    TIME = enum.auto()
+    MEMORY = enum.auto()
+    LONG_RUN = enum.auto()
+    RESULTS = enum.auto()
+    # Its results again, with the seed of its first block.
+    REPLAY = enum.auto()
+
+
+class Kind(NamedTuple):
+    """The budget ends for one kind of question at a time."""
+
+    holdout: bool
+    essential: bool
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a verdict still lacks: so many more blocks that read this of these benchmarks, side by side."""
+
+    benchmarks: tuple[Benchmark, ...]
+    versions: tuple[str, ...]
+    need: Need
+    blocks: int = 1
+    essential: bool = True
+    long_seconds: float = 0.0
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(self.benchmarks[0].test.holdout, self.essential)
+
+
+def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: random.Random) -> list[BlockPlan]:
+    asked: dict[Benchmark, list[Question]] = defaultdict(list)
+    for question in questions:
+        for benchmark in question.benchmarks:
+            had = sum(entry.block.plan.essential == question.essential for entry in evidence.of(benchmark).entries)
+            if had < (MOST_ESSENTIAL_BLOCKS if question.essential else MOST_OPTIONAL_BLOCKS):
+                asked[benchmark].append(question)
+    # How to run a benchmark is learnt from one block, so a new one, or one that just failed, gets no more at first.
+    unknown = {each: asked[each] for each in asked if _is_unknown(evidence.of(each))}
+    slots: dict[tuple[int, bool, int, bool, int], dict[Benchmark, list[Question]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for index, (benchmark, own) in enumerate((unknown or asked).items()):
+        history = evidence.of(benchmark)
+        for question in own:
+            places: Iterable[int] = [0] if unknown else _places(question, history, index, lanes)
+            replayed = history.entries[0].block.plan.seed if question.need is Need.REPLAY else 0
+            for place in places:
+                key = (place, benchmark.test.holdout, benchmark.edition.value, question.need is Need.RUN, replayed)
+                slots[key][benchmark].append(question)
+    plans = []
+    for number, key in enumerate(sorted(slots), max((block.plan.number + 1 for block in evidence.blocks), default=0)):
+        plans.append(_block(evidence, slots[key], number, seed=key[-1] or chance.randrange(1, 1 << 32)))
+    return plans
+
+
+def _is_unknown(history: History) -> bool:
+    return not history.readings or bool(history.entries[-1].failures)
+
+
+def _places(question: Question, history: History, index: int, lanes: int) -> Iterable[int]:
+    """Which of the round's blocks are to answer it."""
+    is_first_long_run = question.need is Need.LONG_RUN and question.blocks == 1
+    if is_first_long_run and all(entry.task.long_seconds < question.long_seconds for entry in history.entries):
+        return [index % min(lanes, LOOKS[0] - 1)]  # Long runs are most of a verdict's time, so lanes share them.
+    return range(question.blocks if question.essential else max(question.blocks, lanes))
+
+
+def _block(evidence: Evidence, asked: dict[Benchmark, list[Question]], number: int, seed: int) -> BlockPlan:
+    questions = [question for own in asked.values() for question in own]
+    versions = sorted({version for question in questions for version in question.versions})
+    lead = number % len(versions)  # Each version starts first equally often.
+    histories = [evidence.of(benchmark) for benchmark in asked]
+    tasks = tuple(_task(benchmark, evidence.of(benchmark), own) for benchmark, own in asked.items())
+    block = BlockPlan(
+        number,
+        (*versions[lead:], *versions[:lead]),
+        tasks,
+        seed,
+        observed=any(task.timed and not history.readings for task, history in zip(tasks, histories, strict=True)),
+        essential=any(question.essential for question in questions),
+    )
+    # Data that was set up on another core is slower to reach for several calls, on one side only.
+    has_helpers = any(_has_helpers(reading) for history in histories for reading in history.readings)
+    return replace(block, pinned_from_start=not (block.needs_the_machine or has_helpers))
+
+
+def _task(benchmark: Benchmark, history: History, questions: Sequence[Question]) -> Task:
+    needs, is_new = {question.need for question in questions}, not history.readings
+    timed, repeatable = needs != {Need.RUN}, not history.has_met(Cause.NOT_REPEATABLE)
+    return Task(
+        benchmark,
+        _strategy(benchmark, history),
+        timed=timed,
+        # A test that can't be repeated has one call to give: to its first look, else to memory, else to time.
+        traced=Need.MEMORY in needs and (repeatable or not is_new),
+        inspected=timed and (is_new or not needs.isdisjoint((Need.RESULTS, Need.REPLAY))),
+        long_seconds=0.0 if _is_unknown(history) else max(question.long_seconds for question in questions),
+        all_rounds=history.has_met(Cause.CUT_SHORT),
+        repeatable=repeatable,
+    )
+
+
+def must_run_alone(history: History) -> bool:
+    """It has failed twice beside other processes, and passed alone."""
+    return sum(entry.task.strategy is not Strategy.EXCLUSIVE for entry in history.failed_entries) > 1
+
+
+def _strategy(benchmark: Benchmark, history: History) -> Strategy:
+    failed = history.failed_entries
+    just_failed = bool(failed) and not any(
+        entry.task.strategy is Strategy.EXCLUSIVE and not entry.failures
+        for entry in history.entries[history.entries.index(failed[-1]) :]
+    )
+    if benchmark.test.exclusive or just_failed or must_run_alone(history):
+        return Strategy.EXCLUSIVE
+    timed = [
+        entry for entry in history.entries if any(getattr(each, "batches", ()) for each in entry.readings.values())
+    ]
+    if not timed:
+        return Strategy.FIRST_LOOK
+    latest = [each for each in timed[-1].readings.values() if isinstance(each, Reading)]
+    if any(map(_needs_other_cores, latest)):
+        return Strategy.ALL_CORES
+    batches = [batch for reading in history.readings for batch in reading.batches]
+    only_computes = not any(batch.blocked or batch.helpers or batch.parallel for batch in batches)
+    longest = max(min(batch.undisturbed / batch.calls for batch in reading.batches) for reading in latest)
+    if only_computes and longest > SHARED_CORE_FROM_SECONDS and not latest[0].ready.own_timer:
+        return Strategy.SHARED_CORE
+    return Strategy.INTERLEAVED
+
+
+def _needs_other_cores(reading: Reading) -> bool:
+    """It uses them, or waits for something that another block might be using too."""
+    return reading.crowded or 2 * sum(each.blocked or each.parallel for each in reading.batches) > len(reading.batches)
+
+
+def _has_helpers(reading: Reading) -> bool:
+    first = reading.first.timing if reading.first else None
+    return bool(first and first.parallel) or reading.ready.helpers or any(each.helpers for each in reading.batches)

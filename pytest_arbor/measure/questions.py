@@ -1,0 +1,62 @@
+"""What more a contrast needs before it can be relied on. Pure."""
+
+import math
+from collections.abc import Sequence
+
+from ..result import BUILT_IN_METRICS, MEMORY
+from ..stats.sequential import LOOKS, next_look
+from .analysis import Analysis
+from .contrast import Contrast
+from .evidence import Benchmark, Pair
+from .planner import Need, Question
+
+# Code allocates alike from run to run, so this many readings can show that nothing changed. So can they give the
+# scale of a version that is measured alone. Neither can raise an alarm.
+FEW_BLOCKS = 3
+# A smaller disagreement of one long run is often noise, which one more is enough to dismiss.
+CLEAR_DISAGREEMENT = 0.1
+
+
+def more_samples(
+    analysis: Analysis, benchmarks: Sequence[Benchmark], metric: str, pair: Pair, have: int, wanted: int | None = None
+) -> list[Question]:
+    """The blocks that bring a contrast of `have` samples to its next look."""
+    wanted = wanted or next_look(have)
+    if not wanted:
+        return []
+    blocks, essential = wanted - have, have < LOOKS[0]
+    questions = [Question(tuple(benchmarks), pair, Need.MEMORY if metric == MEMORY else Need.TIME, blocks, essential)]
+    for benchmark in benchmarks:
+        if seconds := analysis.reader(benchmark, pair).series(metric).long_seconds:
+            questions.append(Question((benchmark,), pair, Need.LONG_RUN, blocks, essential, seconds))
+    return questions
+
+
+def go_on_with(analysis: Analysis, contrast: Contrast) -> list[Question]:
+    return more_samples(analysis, contrast.benchmarks, contrast.metric, contrast.pair, len(contrast.samples))
+
+
+def to_settle(
+    analysis: Analysis, benchmarks: Sequence[Benchmark], metric: str, pair: Pair, contrast: Contrast | None
+) -> list[Question]:
+    """For one benchmark's contrast, or for the mean of several."""
+    have = len(contrast.samples) if contrast else 0
+    if not contrast and metric not in BUILT_IN_METRICS and all(analysis.reader(b, pair).samples for b in benchmarks):
+        return []  # None of them records it.
+    looks_alike = not contrast or abs(contrast.estimate.center) < math.log1p(contrast.threshold)
+    least = FEW_BLOCKS if pair[0] == pair[1] or (metric == MEMORY and looks_alike) else LOOKS[0]
+    if contrast and any(_is_in_doubt(analysis, each, metric, pair) for each in benchmarks):
+        least = have + 1
+    if have < least:
+        return more_samples(analysis, benchmarks, metric, pair, have, least)
+    return [] if not contrast or contrast.is_settled else go_on_with(analysis, contrast)
+
+
+def _is_in_doubt(analysis: Analysis, benchmark: Benchmark, metric: str, pair: Pair) -> bool:
+    series = analysis.reader(benchmark, pair).series(metric)
+    return bool(series.long_seconds) and len(series.values) == 1 and abs(series.long_run_gap) < CLEAR_DISAGREEMENT
+
+
+def is_suspicious(contrast: Contrast) -> bool:
+    """For a side cost. Most are nowhere near their allowance, and get neither blocks of their own nor a row."""
+    return abs(contrast.estimate.center) > math.log1p(contrast.threshold) / 2

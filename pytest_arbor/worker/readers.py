@@ -1,0 +1,149 @@
+"""Takes any value apart without running its own code, so that neither `__eq__` nor laziness can answer for it."""
+
+import array
+import collections
+import contextlib
+import enum
+import io
+import math
+import sys
+import types
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+MAX_ARRAY_ITEMS = 1_000_000
+EXACT_INTEGERS = 1 << 53
+# Their `repr` is their whole value, and is not the project's code.
+_PRINTED_MODULES = ("datetime.", "decimal.", "fractions.", "ipaddress.", "pathlib.", "uuid.", "pandas._libs.")
+_CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
+
+
+class Level(NamedTuple):
+    """One level of a value: a number, a text, or a container with items. With none of these it can't be read."""
+
+    kind: str
+    number: int | float | None = None
+    text: str | bytes | None = None
+    items: list[Any] | None = None
+    # A mapping's keys or an object's attributes, one for each item.
+    keys: list[Any] | None = None
+    computed: tuple[str, ...] = ()
+
+
+Reader = Callable[[Any], Level]
+# By the type's id, since a metaclass would have a say in hashing it. The type is kept so that its id stays its own.
+_readers: dict[int, tuple[type, Reader]] = {}
+
+
+def read(value: Any) -> Level:
+    kind = type(value)
+    if id(kind) not in _readers:
+        _readers[id(kind)] = kind, _reader_for(kind)
+    return _readers[id(kind)][1](value)
+
+
+def _reader_for(kind: type) -> Reader:
+    for bases, reader in (*_library_readers(), *_READERS):
+        if issubclass(kind, bases):
+            return reader
+    return _printed if f"{kind.__module__}.".startswith(_PRINTED_MODULES) else _object_reader(kind)
+
+
+def _printed(value: object) -> Level:
+    return Level("value", text=repr(value))
+
+
+def _whole(value: int) -> Level:
+    whole = int.__int__(value)
+    return Level("number", whole) if abs(whole) < EXACT_INTEGERS else Level("value", text=hex(whole))
+
+
+def _float(value: float) -> Level:
+    number = float.__float__(value)
+    return Level("number", number) if math.isfinite(number) else _printed(number)
+
+
+def _items(base: Any, name: str, value: object) -> Level:
+    return Level(name, items=list(base.__iter__(value)))
+
+
+def _stream(value: Any) -> Level:
+    return Level("closed stream") if value.closed else read(value.getvalue())
+
+
+_SEQUENCES: dict[Any, str] = {
+    **{base: base.__name__.removeprefix("frozen") for base in (list, tuple, collections.deque, set, frozenset)},
+    **dict.fromkeys((type({}.keys()), type({}.values()), type({}.items())), "list"),
+    array.array: "array",
+}
+_READERS: list[tuple[Any, Reader]] = [
+    (enum.Enum, lambda value: Level("enum", text=f"{_name(type(value))}.{vars(value).get('_name_')}")),
+    ((type(None), bool, range), _printed),
+    (str, lambda value: Level("text", text=str.__str__(value))),
+    (int, _whole),
+    (float, _float),
+    (complex, lambda value: Level("complex number", items=[value.real, value.imag])),
+    ((bytes, bytearray, memoryview), lambda value: Level("bytes", text=bytes(memoryview(value)))),
+    (dict, lambda value: Level("dict", items=list(dict.values(value)), keys=list(dict.keys(value)))),
+    (types.MappingProxyType, lambda value: read(dict(value))),
+    *((base, partial(_items, base, name)) for base, name in _SEQUENCES.items()),
+    ((io.StringIO, io.BytesIO), _stream),
+    (_CODE, lambda value: Level("value", text="code")),
+]
+
+
+def _library_readers() -> list[tuple[Any, Reader]]:
+    """A value of theirs exists only if they are imported already."""
+    numpy, pandas = sys.modules.get("numpy"), sys.modules.get("pandas")
+    found: list[tuple[Any, Reader]] = []
+    if numpy:
+        found += [(numpy.floating, lambda value: _float(float(value))), ((numpy.generic, numpy.ndarray), _array)]
+    if pandas:
+        found += [
+            (pandas.DataFrame, _frame),
+            (pandas.Series, lambda value: Level("series", items=[value.index, value.array], keys=["index", "values"])),
+            ((pandas.Index, pandas.api.extensions.ExtensionArray), lambda value: read(value.to_numpy())),
+        ]
+    return found
+
+
+def _array(value: Any) -> Level:
+    plain = sys.modules["numpy"].asarray(value)
+    items = plain.flat[:: plain.size // MAX_ARRAY_ITEMS + 1].tolist()
+    if plain.ndim:
+        return Level(f"array {plain.shape}", items=items)
+    return _printed(value) if type(items[0]) is type(value) else read(items[0])
+
+
+def _frame(value: Any) -> Level:
+    columns = [value.iloc[:, number].array for number in range(value.shape[1])]
+    return Level("data frame", items=[value.index, value.columns, *columns], keys=["index", "columns", *value])
+
+
+def _object_reader(kind: type) -> Reader:
+    """By its public attributes, so that a class is free to keep its data another way."""
+    members = {name: member for base in kind.__mro__[::-1] for name, member in vars(base).items()}
+    dictionary = members.get("__dict__")
+    public = {name: member for name, member in members.items() if name[0] != "_" and not callable(member)}
+    slots = {name: member for name, member in public.items() if type(member) is types.MemberDescriptorType}
+    if issubclass(kind, BaseException):
+        slots["args"] = vars(BaseException)["args"]
+    computed = tuple(sorted(public.keys() - slots.keys()))
+    has_dictionary = type(dictionary) in (types.GetSetDescriptorType, types.MemberDescriptorType)
+
+    def read_object(value: object) -> Level:
+        stored = dict(members["__dict__"].__get__(value)) if has_dictionary else {}
+        for name, slot in slots.items():
+            with contextlib.suppress(AttributeError):
+                stored[name] = slot.__get__(value)
+        names = sorted(name for name in stored if type(name) is str and name[:1] != "_")
+        if not (names or computed):
+            return Level(_name(kind))
+        return Level("object", items=[stored[name] for name in names], keys=names, computed=computed)
+
+    return read_object
+
+
+def _name(kind: type) -> str:
+    return str(vars(type)["__name__"].__get__(kind))

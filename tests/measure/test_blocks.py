@@ -1,0 +1,101 @@
+"""Nothing that could bias a version outlives a block. Seen from inside real workers."""
+
+import collections
+import json
+import re
+from itertools import groupby
+
+import pytest
+
+from tests.judge.change_projects import FAST, LOOSE, SLOW, changes
+from tests.judge.templates import evaluate, pyproject
+from tests.support import Repo, work
+
+SPY = """
+import json, os, tempfile, work
+
+def test_spy(benchmark):
+    log = os.open(os.environ["SPY_LOG"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    assert not os.path.exists("left behind")
+    open("left behind", "w").close()
+    facts = {"hash": hash("arbor"), "address": id(bytes(400)), "temporary": tempfile.gettempdir()}
+    os.write(log, f"{json.dumps({'side': work.SIDE, **facts})}\\n".encode())
+    mark = f"[{facts['hash']}, {work.SIDE}]\\n".encode()
+    benchmark(lambda: os.write(log, mark) and work.total(20_000))
+"""
+
+
+@pytest.fixture(scope="module")
+def seen(tmp_path_factory):
+    """The processes of each block, and the side that made each of its calls."""
+    folder = tmp_path_factory.mktemp("spy")
+    repo = Repo.create(folder / "project")
+    repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": work(1, "SIDE = 0"), "tests/test_work.py": SPY})
+    run = repo.write({"work.py": work(1, "SIDE = 1")}).judge("--arbor", env={"SPY_LOG": str(folder / "log")})
+    assert run.code == 0, run.output
+    processes, calls = collections.defaultdict(list), collections.defaultdict(list)
+    for entry in map(json.loads, (folder / "log").read_text().splitlines()):
+        if isinstance(entry, dict):
+            processes[entry["hash"]].append(entry)
+        else:
+            calls[entry[0]].append(entry[1])
+    return processes, calls, run.row("test_spy")["pairs"], folder
+
+
+def test_each_block_has_a_hash_seed_of_its_own_that_both_sides_share(seen):
+    processes, _, blocks, _ = seen
+    assert [sorted(each["side"] for each in block) for block in processes.values()] == [[0, 1]] * blocks
+
+
+def test_forks_of_one_process_lay_their_heaps_out_differently(seen):
+    assert sum(one["address"] != other["address"] for one, other in seen[0].values()) >= len(seen[0]) - 1
+
+
+def test_batches_take_turns_in_balanced_order(seen):
+    """In a fixed order no side would ever run two batches in a row."""
+    lengths = collections.Counter(len(list(run)) for sides in seen[1].values() for _, run in groupby(sides[:12]))
+    assert lengths[2] >= len(seen[1])
+
+
+def test_the_private_temporary_folder_leaves_room_for_a_socket_on_macos(seen):
+    ours = next(iter(seen[0].values()))[0]["temporary"].removeprefix(str(seen[3] / "tmp"))
+    assert len(f"/var/folders/ab/{'c' * 30}/T{ours}/pymp-12345678/listener-12345678") < 104
+
+
+def test_a_node_that_meets_three_others_sets_a_session_fixture_up_at_most_24_times(repo, tmp_path):
+    test = f"""
+    import pytest, work
+
+    @pytest.fixture(scope="session")
+    def counted():
+        with open({str(tmp_path / "count")!r}, "a") as file:
+            file.write("x")
+
+    def test_speed(benchmark, counted):
+        benchmark(work.total, 1000)
+    """
+    files = {"pyproject.toml": pyproject(), "work.py": work(200), "tests/test_work.py": test}
+    repo.with_benchmark(files).init(secondary="peak_memory_mb")
+    assert [evaluate(repo, {"work.py": work(repeats)}).verdict for repeats in (12, 50)] == ["accepted", "improved"]
+    (tmp_path / "count").write_text("")
+    run = evaluate(repo, {"work.py": work(2)}, parent="node_02")
+    assert (run.verdict, sorted(run.result["head_to_head"])) == ("accepted", ["node_01", "node_02"])
+    # Noise may call for more blocks, which cost one set-up for each version that is still in question.
+    extra_blocks = max(rows[0]["pairs"] for rows in (run.result["overall"], *run.result["head_to_head"].values())) - 5
+    assert len((tmp_path / "count").read_text()) <= 24 + 4 * extra_blocks
+
+
+@pytest.mark.parametrize(
+    "coarse",
+    [
+        "real = time.thread_time; time.thread_time = time.process_time = lambda: real() // 0.01 * 0.01",
+        "resource.getrusage = lambda who: resource.struct_rusage([0] * 16)",
+    ],
+    ids=["coarse CPU time", "no count of waits"],
+)
+def test_the_wall_clock_is_used_where_cpu_time_cannot_be_trusted(repo, tmp_path, coarse):
+    repo.write({"../site/sitecustomize.py": f"import resource, time\n{coarse}\n"})
+    repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": FAST}).write({"work.py": SLOW})
+    run = repo.judge("--arbor", env={"PYTHONPATH": str(tmp_path / "site")})
+    assert (run.verdict, changes(run), run.result["machine"]["clock"]) == ("regressed", {"speed": "worse"}, "wall")
+    assert not re.search("tampers", run.output)

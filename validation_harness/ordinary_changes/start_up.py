@@ -1,0 +1,167 @@
+"""Costs that are paid once: on import, in set-up, or by the first call."""
+
+from .case import Case
+
+ONCE = """
+import functools
+«¦{}»
+@functools.cache
+def prepare():
+    return {}
+def run():
+    prepare()
+    return {}
+"""
+TWO_BENCHMARKS = """
+def test_first(benchmark):
+    benchmark(work.run)
+def test_second(benchmark):
+    benchmark(work.run)
+"""
+
+CASES = {
+    "an import moves into the function": Case(
+        "passes",
+        """
+        «import numpy¦»
+        def run():
+            «pass¦import numpy»
+            return float(numpy.mean([i * i for i in range(20000)]))
+        """,
+    ),
+    "a one-off load hides the usual peak": Case(
+        "regressed",
+        ONCE.format("", "len(bytes(5_000_000))", "len(bytes(«50_000¦500_000»)) + spin(600_000)"),
+        reason="peak memory",
+    ),
+    "code is generated on the first call": Case(
+        "passes",
+        """
+        import functools
+        ROW = {f"column{i}": i for i in range(60)}
+        @functools.cache
+        def getter():
+            return eval(f"lambda row: [{', '.join(f'row[{name!r}]' for name in ROW)}]")
+        def run():
+            return len(«[ROW[name.strip().lower()] for name in ROW]¦getter()(ROW)»)
+        """,
+    ),
+    "a heavy new import": Case(
+        "regressed", ONCE.format("import pandas", 0, "spin(2000)"), reason="to start up", place=r"work\.py"
+    ),
+    "200 MB built on import": Case(
+        "regressed", ONCE.format("SQUARES = [i * i for i in range(5_000_000)]", 0, "spin(2000)"), reason="to start up"
+    ),
+    "a slow first call": Case(
+        "regressed", ONCE.format("", "spin(«10¦12_000_000»)", "spin(2000)"), reason="more to start up", place="spin"
+    ),
+    "slower behind a cache that was there": Case(
+        "regressed",
+        """
+        import functools
+        @functools.lru_cache
+        def fields(text):
+            «¦[text[:end].count(",") for end in range(len(text))]»
+            return tuple(text.split(","))
+        def run():
+            return len(fields("x,y,z," * 500))
+        """,
+        reason="in its first call",
+    ),
+    "a constructor holds 70 MB more": Case(
+        "regressed",
+        """
+        class Catalogue:
+            def __init__(self, size):
+                self.keys = «range(size)¦list(map(str, range(size)))»
+            def search(self):
+                return spin(2000)
+        """,
+        "benchmark(work.Catalogue(1_000_000).search)",
+        reason="to start up",
+    ),
+    "the answer is worked out in the constructor": Case(
+        "not accepted",
+        """
+        class Ledger:
+            def __init__(self, rows):
+                self.rows = rows
+                «¦self._total = sum(i * i for i in rows)»
+            def total(self):
+                return «sum(i * i for i in self.rows)¦self._total»
+        """,
+        "benchmark(work.Ledger(list(range(20000))).total)",
+        reason="to its set-up",
+    ),
+    "a large file is mapped, and barely read": Case(
+        "passes",
+        """
+        import collections, mmap
+        def ending(path):
+            with open(path, "rb") as file:
+                «return collections.deque(iter(lambda: file.read(1_000_000), b""), 1)[0][-4:]¦with mmap.mmap(
+                    file.fileno(), 0, access=mmap.ACCESS_READ
+                ) as mapped:
+                    return mapped[-4:]»
+        """,
+        """
+        (tmp_path / "data").write_bytes(b"x" * 20_000_000)
+        assert benchmark(work.ending, tmp_path / "data") == b"xxxx"
+        """,
+    ),
+    # These were written before any of them had been run.
+    "a sleep on import": Case("regressed", ONCE.format("import time; time.sleep(0.4)", 0, "spin(2000)")),
+    "a large buffer for a moment on import": Case(
+        "regressed",
+        ONCE.format("SIZE = len(b'x' * 60_000_000)", 0, "spin(2000)"),
+        reason="needs .* MB",
+        place="work.py:5",
+    ),
+    "half of the work moves to a round's set-up": Case(
+        "not accepted",
+        """
+        class Job:
+            def __init__(self):
+                self._start = «None¦spin(30_000)»
+            def finish(self):
+                return (self._start or spin(30_000)) + spin(30_000)
+        """,
+        "benchmark.pedantic(work.Job.finish, setup=lambda: ((work.Job(),), {}), rounds=50)",
+        reason="to its set-up",
+    ),
+    "a cache behind a real gain": Case(
+        "not accepted",
+        """
+        import functools
+        «¦@functools.cache»
+        def checksum(text):
+            «spin(200_000)¦»
+            return sum(ord(letter) * 31 % 7 for letter in text)
+        def run(text):
+            return checksum(text) + spin(3000)
+        """,
+        'benchmark(work.run, "arbor" * 4000)',
+        reason="remember",
+    ),
+    "a lazy table moves to import, with two benchmarks": Case(
+        "passes",
+        ONCE.format("", "[str(i) for i in range(1_500_000)]", "spin(2000)") + "«¦prepare()»\n",
+        TWO_BENCHMARKS,
+    ),
+    "a dear table that faster calls repay": Case(
+        "passes", ONCE.format("", "spin(«10¦8_000_000»)", "spin(«60_000¦20_000») and None"), reason="faster calls repay"
+    ),
+    "a small new import": Case("passes", ONCE.format("import fractions, sqlite3, statistics", 0, "spin(2000)")),
+    "a pattern compiled in the constructor": Case(
+        "accepted",
+        """
+        import re
+        class Splitter:
+            def __init__(self):
+                self._words = «None¦re.compile("[a-z]+").findall»
+            def count(self, text):
+                return len(«"".join(c if "a" <= c <= "z" else " " for c in text).split()¦self._words(text)»)
+        """,
+        'benchmark(work.Splitter().count, "unquestionably, representative " * 500)',
+    ),
+}
