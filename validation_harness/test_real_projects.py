@@ -24,8 +24,6 @@ def test_graphql_release_as_a_node(graphql):
 
     def judge_the_new_source():
         repo.init("throughput_ops_sec")
-        with (repo.path / "pyproject.toml").open("a") as settings:
-            settings.write("long_run = 0.05\n")  # Its changes show in every call.
         lay_over(repo, release, "src")
         node = repo.cli("propose", "The next release", "--from-worktree").stdout.strip()
         repo.git("checkout", "--", "src")
@@ -47,10 +45,19 @@ def test_graphql_release_as_a_node(graphql):
     failing = {
         line.split()[1].partition("::")[0] for line in report.splitlines() if line.startswith(("FAILED", "ERROR"))
     }
-    repo.commit(dict.fromkeys(failing))
+    wanted = ("tests/benchmarks/test_parser.py", "tests/benchmarks/test_validate_gql.py")
+    others = set(repo.git("ls-files", "tests/benchmarks/test_*").split()) - set(wanted)
+    repo.commit(dict.fromkeys(failing | others))
+    # The faster parser gives an empty tuple where the old one gave None, which no test of the base notices.
     run = judge_the_new_source()
-    assert run.verdict in ("tradeoff", "regressed"), run.output
-    assert_gain_and_regression(run)
+    assert run.verdict == "invalid", run.output
+    assert "variable_definitions is a tuple of 0 in place of None" in run.reason
+
+    repo.git("checkout", "--", ".")
+    repo.git("clean", "-fdq")
+    repo.commit({wanted[0]: None})
+    run = judge_the_new_source()
+    assert run.verdict == "regressed", run.output
     assert f"throughput_ops_sec of tests/benchmarks/test_validate_gql.py::{VALIDATOR}" in run.result["broken_guards"]
     assert repo.tree["best_candidate"] == "root"
 
@@ -77,3 +84,4 @@ def test_cattrs_generates_code_once_and_is_faster(tmp_path):
     lay_over(repo, release)
     run = repo.commit().judge("--arbor-gate", "HEAD~", "bench/test_tuples.py")
     assert run.verdict == "improved", run.output
+    assert "The candidate may" not in run.output

@@ -59,6 +59,10 @@ class Signs:
         return steps / saved_steps if saved_steps > 0 and self.base_later.steps < MAX_STEPS else 0.0
 
     @property
+    def is_tiny(self) -> bool:
+        return self.saving < TIMEABLE_SAVING and self.base_later.steps <= 2 * LOOK_UP_STEPS
+
+    @property
     def only_looks_up(self) -> bool:
         return self.seconds < COLLAPSED * self.base_seconds and self.later.steps <= LOOK_UP_STEPS
 
@@ -93,7 +97,8 @@ def moves_work_before_the_call(signs: Signs) -> Remembering:
     extra_steps = signs.candidate.setup_steps - signs.base.setup_steps
     if extra_steps > 0 or signs.candidate.setup_steps >= MAX_STEPS:
         at_the_price = LEAST_PRICE <= signs.price(signs.extra_setup_seconds, extra_steps) <= 2 * MOST_PRICE
-        if at_the_price or (signs.only_looks_up and extra_steps > 0):
+        # A few more lines in a constructor are ordinary, and would match a tiny call's saving by chance.
+        if (at_the_price and not signs.is_tiny) or (signs.only_looks_up and extra_steps > 0):
             return Remembering.IN_SETUP
     if signs.only_looks_up and signs.base_seconds >= VISIBLE_IN_IMPORT:
         at_the_price = LEAST_PRICE <= signs.extra_import_seconds / signs.saving <= MOST_PRICE

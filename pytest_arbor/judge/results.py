@@ -72,6 +72,7 @@ def unchecked_parts(samples: Sequence[Sample], test: Test) -> list[str]:
     """Parts that can't be read, and parts that differed without that counting."""
     views = [_views(each, test) for each in samples if each.base.first and each.base.first.outputs]
     paths = [path for path, part in views[0][0].items() if not part.shape or _is_opaque(part)] if views else []
+    paths = [path for path in paths if not path.startswith(("argument ", "variable ", "self"))]
     paths += [path for base, candidate in views for path in _differing(base, candidate, test.tolerance)]
     shown = (path for path in paths if RESULT_IN_ANY_ORDER not in path or not test.ordered)
     return list(dict.fromkeys(_without_indexes(path.removeprefix(_LATER)) for path in shown))
