@@ -9,6 +9,7 @@ from ..errors import NothingMeasured
 from ..measure.contrast import Contrast
 from ..measure.evidence import BASE, CANDIDATE, Benchmark, Edition, Pair
 from ..measure.profiles import by_size
+from ..measure.questions import may_hide_a_regression
 from ..measure.series import Allowances
 from ..result import MEMORY, SIDE_COSTS, THROUGHPUT, Comparison, NotCompared
 from ..settings import Settings
@@ -16,7 +17,7 @@ from ..worker.messages import Cause
 from . import notes
 from .scopes import NO_BENCHMARKS
 from .suspicions import Kind, find_suspicions
-from .verdict import Decided, Review, may_hide_a_regression
+from .verdict import Decided, Review
 from .wording import and_more, largest_movement, movement, short, still_open
 
 DECIDING_METRICS = (THROUGHPUT, MEMORY, *SIDE_COSTS)

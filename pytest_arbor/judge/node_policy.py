@@ -130,7 +130,7 @@ class NodePolicy(_SearchPolicy):
             for each in dev:
                 have = len(review.analysis.reader(each, AGAINST_BASE).series(metric).values)
                 if have < (least := questions.FEW_BLOCKS if metric == MEMORY else LOOKS[0]):
-                    review.ask(questions.more_samples(review.analysis, [each], metric, AGAINST_BASE, have, least))
+                    review.ask(questions.more_samples(review.analysis, [each], metric, AGAINST_BASE, least - have))
         means = {other: self._means(review, dev, other) for other, _ in self._pairs}
         leads = any(each and each.cost.center < -CLEAR_LEAD for each in means[self.rival][:1])
         for pair in self._pairs:
@@ -148,8 +148,8 @@ class NodePolicy(_SearchPolicy):
     def _guards(self, review: Review, benchmarks: list[Benchmark], pair: Pair) -> list[Contrast]:
         rows = review.contrasts(benchmarks, self.objective.metrics, pair)
         for contrast in rows:
-            if self.objective.guard(contrast, review.settings) is Guard.OPEN and contrast.is_settled:
-                review.ask(questions.go_on_with(review.analysis, contrast))
+            if self.objective.guard(contrast, review.settings) is Guard.OPEN and len(contrast.samples) >= LOOKS[0]:
+                review.ask(questions.go_on_with(review.analysis, contrast, decisive=True))
         return rows + review.side_costs(benchmarks, pair, gains_too=False)
 
     def _require_guards_answered(self, review: Review, guards: list[Contrast]) -> None:
@@ -227,7 +227,7 @@ class NodePolicy(_SearchPolicy):
             review.settle_overall(holdout, win.metric, pair)
         is_ruled_out = gain is not None and gain.change != "better" and -gain.cost.low < half_gain
         if gain and gain.change != "better" and not is_ruled_out:
-            review.ask(questions.go_on_with(review.analysis, gain))
+            review.ask(questions.go_on_with(review.analysis, gain, decisive=True))
         suspicions = [each for each in find_suspicions(review, benchmarks, AGAINST_BASE) if each.certain]
         review.wait()
 

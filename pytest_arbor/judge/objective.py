@@ -5,9 +5,9 @@ import math
 from dataclasses import dataclass
 
 from ..measure.contrast import Contrast
+from ..measure.questions import may_hide_a_regression
 from ..result import MEMORY, SIDE_COSTS
 from ..settings import Settings
-from .verdict import may_hide_a_regression
 
 
 class Guard(enum.Enum):

@@ -71,8 +71,12 @@ def compare(samples: Sequence[Sample], replays: Sequence[Reading], test: Test) -
 def unchecked_parts(samples: Sequence[Sample], test: Test) -> list[str]:
     """Parts that can't be read, and parts that differed without that counting."""
     views = [_views(each, test) for each in samples if each.base.first and each.base.first.outputs]
-    paths = [path for path, part in views[0][0].items() if not part.shape or _is_opaque(part)] if views else []
-    paths = [path for path in paths if not path.startswith(("argument ", "variable ", "self"))]
+    parts = views[0][0] if views else {}
+    holders = {match[1] for path in parts if (match := re.fullmatch(r"(.+)(\.\w+|\[[^\[]*\])", path))}
+    unread = (
+        path for path, part in parts.items() if not part.shape or (part.shape == "object" and path not in holders)
+    )
+    paths = [path for path in unread if not path.startswith(("argument ", "variable ", "self"))]
     paths += [path for base, candidate in views for path in _differing(base, candidate, test.tolerance)]
     shown = (path for path in paths if RESULT_IN_ANY_ORDER not in path or not test.ordered)
     return list(dict.fromkeys(_without_indexes(path.removeprefix(_LATER)) for path in shown))
@@ -132,10 +136,6 @@ def _steady(paths: Iterable[str], expected: Parts, others: Sequence[Parts], tole
     }
     kinds = Counter(map(_without_indexes, varying))
     return [path for path in paths if path not in varying and kinds[_without_indexes(path)] < MANY_VARY]
-
-
-def _is_opaque(part: Part) -> bool:
-    return part.shape == "object" and not part.stored
 
 
 def _without_indexes(path: str) -> str:

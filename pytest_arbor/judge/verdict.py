@@ -35,8 +35,6 @@ from .wording import sentence, short
 LONGER = 4
 # A one-off cost that faster calls repay within this many seconds does not fail the gate.
 REPAID_WITHIN_SECONDS = 10
-# While a regression this large is possible, there is no verdict.
-OPEN_REGRESSION = 0.10
 
 
 class Decided(Exception):
@@ -214,11 +212,3 @@ class Review:
         for benchmark in self.unmeasured(benchmarks, pair):
             name = "the hold-out" if benchmark.test.holdout else short(benchmark.test.id)
             raise Decided("inconclusive", f"the budget ended before {name} was measured")
-
-
-def may_hide_a_regression(contrast: Contrast) -> bool:
-    if contrast.change in ("better", "worse"):
-        return False
-    if contrast.metric in SIDE_COSTS:
-        return contrast.estimate.center > math.log1p(contrast.threshold) and not contrast.is_settled
-    return contrast.change == "unresolved" and contrast.cost.high > math.log1p(OPEN_REGRESSION)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from ..worker import messages
 from ..worker.footprint import polling_children
 from ..worker.messages import Batch, Ended, Failure, FirstCall, Footprint, Inspection, Peak, Ready, Timing
-from .evidence import LongRun, Reading, Strategy, Task
+from .evidence import BASE, LongRun, Reading, Strategy, Task
 from .worker import Worker, WorkerFailed
 
 # Short enough that most batches escape every interruption, so that their median does.
@@ -55,7 +55,7 @@ class Interleaver:
         core: int | None,
         can_share_core: bool,
         patience: Callable[[float | None], float],
-        chance: random.Random,
+        longest_wait: float | None,
     ) -> None:
         self._workers = workers
         self._task = task
@@ -63,12 +63,13 @@ class Interleaver:
         self._spare_core = core
         self._at_once = task.strategy is Strategy.SHARED_CORE and can_share_core and len(workers) > 1
         self._patience = patience
-        self._chance = chance
-        self._orders = turn_orders(list(workers), chance)
+        self._chance = random.Random()
+        self._orders = turn_orders(list(workers), self._chance)
         self._in_call: set[str] = set()
         self._failures: dict[str, Failure] = {}
         self._unreported: dict[str, list[float]] = {version: [] for version in workers}
-        self._longest_wait: float | None = None
+        # For any answer about this benchmark, in this block or an earlier one.
+        self.longest_wait = longest_wait
         self._rounds_left = math.inf
         self._rounds_made = 0
         # The least that a round has taken on each version. One slow batch must not set their sizes apart.
@@ -132,12 +133,8 @@ class Interleaver:
     def _run_batches(self, firsts: Mapping[str, FirstCall], observed: bool) -> None:
         warm_up, crowded = self._warm_up(), False
         is_short = max(self._costs.values()) < SWITCHING_BATCH_SECONDS
-        if (
-            self._core is None
-            and is_short
-            and any(each.has_threads for each in firsts.values())
-            and self._task.repeatable
-        ):
+        has_free_threads = self._core is None and any(each.has_threads for each in firsts.values())
+        if has_free_threads and is_short and self._task.repeatable:
             warm_up.append(self._turn(self._rounds_for(SWITCHING_BATCH_SECONDS)))
             crowded = any(timing.parallel for timing in warm_up[-1].values())
         if self._task.strategy is Strategy.FIRST_LOOK:
@@ -167,9 +164,8 @@ class Interleaver:
             turns.append(self._turn(rounds))
             wanted = self._rounds_for(BATCH_SECONDS)
             is_known = len(turns) > 1 or min(self._costs.values()) >= SWITCHING_BATCH_SECONDS
-            if self._rounds_left < 2 * max(wanted.values()) or (
-                is_known and all(wanted[v] < 2 * rounds[v] for v in rounds)
-            ):
+            is_full = all(wanted[version] < 2 * count for version, count in rounds.items())
+            if (is_known and is_full) or self._rounds_left < 2 * max(wanted.values()):
                 return turns
             rounds = wanted
 
@@ -253,16 +249,16 @@ class Interleaver:
             if not at_once:
                 worker.send(command_for(version))
             try:
-                # Only batches, and the versions after the first, have a like wait to be held against.
-                known = kind is not Peak and (bool(replies) or kind is Timing)
-                replies[version] = reply = worker.expect(kind, self._patience(self._longest_wait if known else None))
+                # The base sets the pace, and tracing slows a call down by any amount.
+                known = version != BASE and kind not in (Peak, messages.Explanation)
+                replies[version] = reply = worker.expect(kind, self._patience(self.longest_wait if known else None))
             except WorkerFailed as error:
                 self._failures[version] = error.failure
                 self._in_call.discard(version)
                 continue
             self._in_call.add(version)
             waited = time.perf_counter() - started
-            self._longest_wait = max(waited, self._longest_wait or 0.0)
+            self.longest_wait = max(waited, self.longest_wait or 0.0)
             if isinstance(reply, Timing) and not at_once:
                 self._unreported[version].append(waited - reply.span)
         if self._failures:

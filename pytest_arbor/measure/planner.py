@@ -28,11 +28,20 @@ class Need(enum.Enum):
     REPLAY = enum.auto()
 
 
+class Urgency(enum.Enum):
+    # Every verdict needs it, so only a cap stops it.
+    ESSENTIAL = enum.auto()
+    # While it is open, the verdict is `inconclusive`.
+    DECISIVE = enum.auto()
+    # It would only make a row more exact.
+    OPTIONAL = enum.auto()
+
+
 class Kind(NamedTuple):
     """The budget ends for one kind of question at a time."""
 
     holdout: bool
-    essential: bool
+    urgency: Urgency
 
 
 @dataclass(frozen=True)
@@ -43,12 +52,16 @@ class Question:
     versions: tuple[str, ...]
     need: Need
     blocks: int = 1
-    essential: bool = True
+    urgency: Urgency = Urgency.ESSENTIAL
     long_seconds: float = 0.0
 
     @property
     def kind(self) -> Kind:
-        return Kind(self.benchmarks[0].test.holdout, self.essential)
+        return Kind(self.benchmarks[0].test.holdout, self.urgency)
+
+    @property
+    def essential(self) -> bool:
+        return self.urgency is Urgency.ESSENTIAL
 
 
 def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: random.Random) -> list[BlockPlan]:

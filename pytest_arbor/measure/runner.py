@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import random
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -43,6 +42,7 @@ class ProcessRunner:
         self.sides_for = sides_for
         self.lanes = len(harness.cores.usable)
         self._largest_block = 0
+        self._longest_waits: dict[Benchmark, float | None] = {}
         self._taking_turns = threading.Lock()
 
     def clock(self) -> float:
@@ -115,12 +115,16 @@ class ProcessRunner:
         for task, following in zip(loaded, [*(each.benchmark.test.id for each in loaded[1:]), None], strict=False):
             if not all(worker.alive for worker in group.workers.values()) or self.clock() >= cap_ends:
                 return
-            into[task.benchmark] |= self.interleaver(group, task, core).read(group.loading, following, plan.observed)
+            interleaver = self.interleaver(group, task, core)
+            into[task.benchmark] |= interleaver.read(group.loading, following, plan.observed)
+            self._longest_waits[task.benchmark] = interleaver.longest_wait
             self._largest_block = max(self._largest_block, sum(each.resident() for each in group.workers.values()))
 
     def interleaver(self, group: Group, task: Task, core: int | None) -> Interleaver:
         can_share = core is not None and has_cpu_clock()
-        return Interleaver(group.workers, task, core, can_share, self._harness.patience, random.Random())
+        return Interleaver(
+            group.workers, task, core, can_share, self._harness.patience, self._longest_waits.get(task.benchmark)
+        )
 
     @contextlib.contextmanager
     def started(

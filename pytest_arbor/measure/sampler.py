@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from .evidence import Block, BlockPlan, Evidence
-from .planner import Kind, Need, Question, plan
+from .planner import Kind, Need, Question, Urgency, plan
 
 SECONDS_A_BENCHMARK = 4.0
 LEAST_BUDGET = 20.0
+# Time that ends in no verdict is wasted, so a question that decides it gets this many times the default budget.
+DECISIVE_FACTOR = 3
 
 
 def default_budget(benchmarks: int) -> float:
@@ -47,9 +49,8 @@ class Sampler:
         if not plans:
             self.closed |= {question.kind for question in questions}
             return
-        suites = {block.tasks[0].benchmark.test.holdout for block in plans}
         started = self._runner.clock()
-        budget = max(map(self._budget_left, suites))
+        budget = min(self._budget_left(question.kind) for question in affordable)
         blocks = self._runner.run(plans, started + budget, started + self._cap_left)
         seconds = self._runner.clock() - started
         self._cap_left -= seconds
@@ -60,9 +61,11 @@ class Sampler:
 
     def _can_afford(self, question: Question) -> bool:
         self._ids[question.kind.holdout].update(benchmark.test.id for benchmark in question.benchmarks)
-        if question.need is Need.RUN:  # This is testing, which a spent budget must not skip.
-            return True
-        return self._cap_left > 0 and (question.essential or self._budget_left(question.kind.holdout) > 0)
+        # Running a benchmark once is testing, which a spent budget must not skip.
+        return question.need is Need.RUN or self._budget_left(question.kind) > 0
 
-    def _budget_left(self, suite: bool) -> float:
-        return self._cap_left if self._is_capped else default_budget(len(self._ids[suite])) - self._spent[suite]
+    def _budget_left(self, kind: Kind) -> float:
+        if self._is_capped or kind.urgency is Urgency.ESSENTIAL:
+            return self._cap_left
+        factor = DECISIVE_FACTOR if kind.urgency is Urgency.DECISIVE else 1
+        return factor * default_budget(len(self._ids[kind.holdout])) - self._spent[kind.holdout]

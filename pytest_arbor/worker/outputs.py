@@ -21,8 +21,8 @@ _DATABASE = b"SQLite format 3"
 
 
 def describe_result(result: object, job: Job) -> Parts:
-    ordered = describe(result, RESULT, RESULT_VALUES, _own_paths(job))
-    return ordered | describe(result, RESULT_IN_ANY_ORDER, ARGUMENT_VALUES, _own_paths(job), sort=True)
+    ordered = describe(result, RESULT, RESULT_VALUES, _own_paths(job), asks=True)
+    return ordered | describe(result, RESULT_IN_ANY_ORDER, ARGUMENT_VALUES, _own_paths(job), sort=True, asks=True)
 
 
 def lazy_kind(value: object) -> str:

@@ -1,15 +1,16 @@
-"""Takes any value apart without running its own code, so that neither `__eq__` nor laziness can answer for it."""
+"""Takes any value apart. It never asks a value whether it is equal, since `__eq__` could say anything."""
 
 import array
 import collections
 import contextlib
 import enum
 import io
+import itertools
 import math
 import sys
 import types
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping, Set
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 MAX_ARRAY_ITEMS = 1_000_000
@@ -123,7 +124,7 @@ def _frame(value: Any) -> Level:
 
 def _object_reader(kind: type) -> Reader:
     """By its public attributes, so that a class is free to keep its data another way."""
-    members = {name: member for base in kind.__mro__[::-1] for name, member in vars(base).items()}
+    members = _members(kind)
     dictionary = members.get("__dict__")
     public = {name: member for name, member in members.items() if name[0] != "_" and not callable(member)}
     slots = {name: member for name, member in public.items() if type(member) is types.MemberDescriptorType}
@@ -138,11 +139,39 @@ def _object_reader(kind: type) -> Reader:
             with contextlib.suppress(AttributeError):
                 stored[name] = slot.__get__(value)
         names = sorted(name for name in stored if type(name) is str and name[:1] != "_")
-        if not (names or computed):
-            return Level(_name(kind))
         return Level("object", items=[stored[name] for name in names], keys=names, computed=computed)
 
     return read_object
+
+
+def ask(value: object) -> dict[str, object]:
+    """What an object shows only through its own code: its public properties, and its items if it is a collection."""
+    members = _members(type(value))
+    getters: dict[str, Any] = {}
+    for name, member in sorted(members.items()):
+        if name[0] != "_" and (type(member) is property or type(member) is types.GetSetDescriptorType):
+            getters[f".{name}"] = member.__get__
+        elif name[0] != "_" and type(member) is cached_property:
+            getters[f".{name}"] = member.func  # which leaves the object as it was
+    # Whatever has no length may be a stream, which reading would use up.
+    if "__iter__" in members and "__len__" in members and "__next__" not in members:
+        getters["[*]"] = _items_of
+    answers = {}
+    for step, getter in getters.items():
+        with contextlib.suppress(Exception):
+            answers[step] = getter(value)
+    return answers
+
+
+def _items_of(collection: Any) -> object:
+    items = itertools.islice(collection, MAX_ARRAY_ITEMS)
+    if isinstance(collection, Mapping):
+        return {key: collection[key] for key in items}
+    return set(items) if isinstance(collection, Set) else list(items)
+
+
+def _members(kind: type) -> dict[str, Any]:
+    return {name: member for base in kind.__mro__[::-1] for name, member in vars(base).items()}
 
 
 def _name(kind: type) -> str:

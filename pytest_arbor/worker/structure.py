@@ -11,22 +11,29 @@ import operator
 from typing import Any
 
 from .messages import Part, Parts
-from .readers import EXACT_INTEGERS, Level, read
+from .readers import EXACT_INTEGERS, Level, ask, read
 
 MAX_PARTS = 2000
 MAX_DEPTH = 60
 # A container with too many items shows this many in full, and all of them in as many digests.
 SPREAD = 16
 MAX_LEAVES = 2000
+# An object's own code may be slow, so only this many are asked for their properties.
+MAX_ASKED = 50
 _LONGEST_SHOWN = 60
 _SCALARS = set(map(id, (str, int, float, bool, type(None), bytes)))
 # Sums with these weights tell a change in order, and allow a tolerance, which a hash would not.
 _WEIGHTS = [1 + (index * 0.6180339887) % 1 for index in range(997)]
 
 
-def describe(value: object, name: str, values: int, own_paths: tuple[str, ...] = (), *, sort: bool = False) -> Parts:
-    """Looks at about `values` values. `own_paths` are cut from texts. With `sort`, order is ignored."""
-    describer = _Describer(own_paths, sort)
+def describe(
+    value: object, name: str, values: int, own_paths: tuple[str, ...] = (), *, sort: bool = False, asks: bool = False
+) -> Parts:
+    """Looks at about `values` values. `own_paths` are cut from texts. With `sort`, order is ignored.
+
+    With `asks`, objects' properties are read too, which runs their code.
+    """
+    describer = _Describer(own_paths, sort, MAX_ASKED * asks)
     try:
         describer.add(value, name, MAX_PARTS, values, 0)
     except (RuntimeError, ValueError, TypeError, AttributeError):  # A thread is changing it, or it is closed.
@@ -47,7 +54,8 @@ def leaves(value: object) -> list[object]:
 
 
 class _Describer:
-    def __init__(self, own_paths: tuple[str, ...], sort: bool) -> None:
+    def __init__(self, own_paths: tuple[str, ...], sort: bool, asks: int) -> None:
+        self._asks_left = asks
         self.parts: Parts = {}
         self._own_paths = own_paths
         self._sort = sort
@@ -56,6 +64,8 @@ class _Describer:
     def add(self, value: object, path: str, room: int, values: int, depth: int) -> None:
         level = self._read(value)
         self.parts[path] = self._shape(level)
+        if level.kind == "object" and self._asks_left:
+            self._add_answers(value, path, room, values, depth)
         items = level.items
         if not items:
             return
@@ -74,6 +84,13 @@ class _Describer:
             key = index if level.keys is None else level.keys[index]
             step = f".{key}" if level.kind == "object" else f"[{key!r:.40}]" if _is_scalar(key) else f"[#{index}]"
             self.add(items[index], path + step, room, values, depth + 1)
+
+    def _add_answers(self, value: object, path: str, room: int, values: int, depth: int) -> None:
+        # The answers themselves are not asked, or `parent` would lead on for ever.
+        answers, left, self._asks_left = ask(value), self._asks_left - 1, 0
+        for step, answer in answers.items():
+            self.add(answer, path + step, max(1, room // len(answers)), values // len(answers), depth + 1)
+        self._asks_left = left
 
     def _read(self, value: object) -> Level:
         """In an order that depends on neither insertion nor the hash seed."""

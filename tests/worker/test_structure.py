@@ -87,12 +87,36 @@ def test_a_difference_is_found_at_its_path(one, other, path):
     assert differences(one, other)[0] == path
 
 
+class Private:
+    def __init__(self, *items):
+        self._items = items
+
+    def __len__(self):
+        return len(self._items)
+
+    def __iter__(self):
+        return iter(self._items)
+
+    @property
+    def first(self):
+        return self._items[0]
+
+    @property
+    def rest(self):
+        return Private(*self._items[1:])
+
+
+def test_a_result_is_asked_for_its_properties_and_items():
+    assert differences(Private(1, 2), Private(3, 4), asks=True) == ["result.first", "result[*][0]", "result[*][1]"]
+    assert differences(Private(), Private(), asks=True) == []
+
+
 def test_order_can_be_ignored():
     assert differences([[2, 1], [3]], [[3], [1, 2]])
     assert not differences([[2, 1], [3]], [[3], [1, 2]], sort=True)
 
 
-def test_a_results_own_code_is_never_run():
+def test_an_arguments_own_code_is_never_run():
     def refuse(*_):
         raise AssertionError
 

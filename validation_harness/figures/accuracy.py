@@ -74,11 +74,11 @@ def native(lab):
     settings = (
         repo.path / "pyproject.toml"
     ).read_text() + '[tool.pytest-arbor]\nbuild = "python setup.py build_ext -i"\n'
-    repo.commit({"pyproject.toml": settings, "tests/test_speed.py": ESCAPE})
+    repo.commit({"pyproject.toml": settings, "bench/test_speed.py": ESCAPE})
     source, verdicts, blocks = (repo.path / real_projects.MARKUPSAFE.module).read_bytes(), Counter(), []
     for number in range(lab.scaled(100)):
         repo.write({real_projects.MARKUPSAFE.module: source + b"/* A comment. */\n" * (number + 1)})
-        run = repo.judge("--arbor", "tests/test_speed.py")
+        run = repo.judge("--arbor", "bench/test_speed.py")
         verdicts[run.verdict] += 1
         blocks.append(run.row("test_escape")["pairs"])
     yield f"markupsafe, a comment in its C source: verdicts {dict(verdicts)}; median {statistics.median(blocks)} blocks"

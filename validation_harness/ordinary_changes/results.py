@@ -57,6 +57,10 @@ CASES = {
         "Bag()",
         "class Bag:\n    def __init__(self):\n        self.size, self.«_items¦_range» = 3, «[1]¦range(1)»",
     ),
+    "a wrong property over private state": wrong(
+        "Sum(«1¦2»)",
+        "class Sum:\n    def __init__(self, n):\n        self._n = n\n    total = property(lambda self: self._n)",
+    ),
     # These were written before any of them had been run.
     "a wrong total beside the time": wrong("Receipt(«7¦8», time.time(), uuid.uuid4())", RECEIPT, r"result\.total"),
     "a wrong text in hash order": wrong("' '.join({word for word in WORDS[«1:¦:-1»]})", WORDS),
