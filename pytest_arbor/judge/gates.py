@@ -68,12 +68,9 @@ class GateKeeper:
         if scope and self._protects_tests:
             base = self._run_on_base(scope, "Hold-out on the base", reuse=True)
             if base.errors or base.failed:
-                secret = "\n".join(
-                    (*base.errors.values(), *(f"{name}\n{f.details}" for name, f in base.failed.items()))
-                )
-                raise Decided(
-                    "inconclusive", "the hold-out fails on the base commit too, so it can't judge", secret=secret
-                )
+                failures = [*base.errors.values(), *(f"{name}\n{each.details}" for name, each in base.failed.items())]
+                reason = "the hold-out fails on the base commit too, so it can't judge anything"
+                raise Decided("inconclusive", reason, secret="\n".join(failures))
             run = self._pass_base_tests(scope, base, "Hold-out") if base.ended else run
         elif scope or own_scope:
             nothing = Scope([], holdout=True)
@@ -108,9 +105,8 @@ class GateKeeper:
         self.base_tests = _merged(self.base_tests, base.tests, scope)
         self.candidate_tests = _merged(self.candidate_tests, run.tests, scope)
         if base.errors and base is not run:
-            hint = " The fault is older than the change: is a dependency missing?" * (
-                base.errors.keys() == run.errors.keys()
-            )
+            is_older = base.errors.keys() == run.errors.keys()
+            hint = " The fault is older than the change: is a dependency missing?" if is_older else ""
             self._result.notes.append(sentence(f"on the base, {import_failure(base)[0]}") + hint)
         self._require_passed(scope, SuiteRun(base.tests), run, stage)
         return run

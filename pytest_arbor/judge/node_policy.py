@@ -88,8 +88,7 @@ class NodePolicy(_SearchPolicy):
     def review(self, review: Review) -> Decided:
         """The lines stand in the order of the table in docs/reference.md."""
         benchmarks = _suite(review, holdout=False)
-        for benchmark in benchmarks:
-            _refuse_failure(review, benchmark)
+        _refuse_failures(review, benchmarks)
         dev = review.comparable(benchmarks)
         guards = self._measure(review, dev)
         suspicions = find_suspicions(review, benchmarks, AGAINST_BASE)
@@ -125,22 +124,14 @@ class NodePolicy(_SearchPolicy):
 
     def _measure(self, review: Review, dev: list[Benchmark]) -> list[Contrast]:
         """Asks for all that the lines below need, so that it shares blocks. Returns what the guards watch."""
-        review.settle_rows(dev, {THROUGHPUT, MEMORY, *self.objective.metrics} - self._shown_only, AGAINST_BASE)
-        for metric in self._shown_only:
-            for each in dev:
-                have = len(review.analysis.reader(each, AGAINST_BASE).series(metric).values)
-                if have < (least := questions.FEW_BLOCKS if metric == MEMORY else LOOKS[0]):
-                    review.ask(questions.more_samples(review.analysis, [each], metric, AGAINST_BASE, least - have))
+        review.settle_rows(dev, self.objective.metrics, AGAINST_BASE)
+        review.settle_rows(dev, (THROUGHPUT, MEMORY), AGAINST_BASE, only_essential=True)
         means = {other: self._means(review, dev, other) for other, _ in self._pairs}
         leads = any(each and each.cost.center < -CLEAR_LEAD for each in means[self.rival][:1])
         for pair in self._pairs:
             is_first = not any(review.analysis.reader(each, pair).long_runs for each in dev)
             review.follow(dev, pair, longer=leads and is_first)
         return self._guards(review, dev, AGAINST_BASE)
-
-    @property
-    def _shown_only(self) -> set[str]:
-        return {THROUGHPUT, MEMORY} - set(self.objective.metrics)
 
     def _means(self, review: Review, benchmarks: list[Benchmark], other: str) -> list[Contrast | None]:
         return [review.settle_overall(benchmarks, metric, (other, CANDIDATE)) for metric in self.objective.metrics]
@@ -216,9 +207,9 @@ class NodePolicy(_SearchPolicy):
     def _confirm_on_holdout(self, review: Review, win: Contrast) -> str:
         """How the hold-out agrees. If it does not, that is the verdict."""
         benchmarks, result, pair = _suite(review, holdout=True), review.result, (self.rival, CANDIDATE)
-        _refuse_holdout_failures(review, benchmarks)
+        _refuse_failures(review, benchmarks)
         holdout, half_gain = review.comparable(benchmarks), -win.cost.center / 2
-        review.settle_rows(holdout, {THROUGHPUT, MEMORY, *self.objective.metrics} - self._shown_only, AGAINST_BASE)
+        review.settle_rows(holdout, self.objective.metrics, AGAINST_BASE)
         for each in {AGAINST_BASE, pair}:
             review.follow(holdout, each)
         guards = self._guards(review, holdout, AGAINST_BASE)
@@ -283,33 +274,29 @@ def _report(
     result.overall = [each.as_row() for metric in metrics if (each := review.analysis.overall(dev, metric, pair))]
 
 
-def _refuse_failure(review: Review, benchmark: Benchmark) -> None:
-    failures = review.failures(benchmark)
-    own = failures.get(CANDIDATE)
-    for version, failure in failures.items():
-        if version != CANDIDATE and failure.cause is not Cause.SKIPPED:
-            if benchmark.test.holdout:
-                review.result.gates.holdout = "not_run"
-                secret = f"{benchmark.test.id} {failure.text}\n{failure.details}"
-                raise Decided("inconclusive", f"a hold-out benchmark fails on {_name(version)} too", secret=secret)
-            reason = f"the candidate is not to blame: on {_name(version)}, {benchmark.test.id} {failure.text}"
-            raise Decided("inconclusive", reason, failure.details)
-    if own and not (own.cause is Cause.SKIPPED and BASE in failures):
-        if benchmark.test.holdout:
-            _overfit(review, "a hold-out benchmark fails", f"{benchmark.test.id} {own.text}\n{own.details}")
-        review.result.gates.unit = "failed"
-        raise Decided("failed", f"the benchmark {benchmark.test.id} {own.text}", own.details)
-
-
-def _refuse_holdout_failures(review: Review, benchmarks: list[Benchmark]) -> None:
+def _refuse_failures(review: Review, benchmarks: list[Benchmark]) -> None:
     for benchmark in benchmarks:
-        _refuse_failure(review, benchmark)
+        failures, is_secret = review.failures(benchmark), benchmark.test.holdout
+        for version, failure in sorted(failures.items(), key=lambda each: each[0] == CANDIDATE):
+            if failure.cause is Cause.SKIPPED and (version != CANDIDATE or BASE in failures):
+                continue
+            what, details = f"{benchmark.test.id} {failure.text}", failure.details
+            if version == CANDIDATE and is_secret:
+                _overfit(review, "a hold-out benchmark fails", f"{what}\n{details}")
+            if version == CANDIDATE:
+                review.result.gates.unit = "failed"
+                raise Decided("failed", f"the benchmark {what}", details)
+            if is_secret:
+                review.result.gates.holdout = "not_run"
+                reason = f"a hold-out benchmark fails on {_name(version)} too"
+                raise Decided("inconclusive", reason, secret=f"{what}\n{details}")
+            raise Decided("inconclusive", f"the candidate is not to blame: on {_name(version)}, {what}", details)
 
 
 def _try_holdout(review: Review) -> None:
     review.await_holdout_tests()
     benchmarks = _suite(review, holdout=True)
-    _refuse_holdout_failures(review, benchmarks)
+    _refuse_failures(review, benchmarks)
     review.try_once(benchmarks, AGAINST_BASE)
     review.wait()
     _pass_holdout(review, review.comparable(benchmarks))

@@ -1,9 +1,10 @@
 """Compares what two versions give their caller, part by part. Pure."""
 
+import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..measure.evidence import Reading, Sample
@@ -38,34 +39,52 @@ def is_same(one: Part, other: Part, tolerance: float) -> bool:
 
 
 def compare(samples: Sequence[Sample], replays: Sequence[Reading], test: Test) -> Answer:
-    """A part counts if it differs in every block, and the base's own processes agree on it."""
+    """A part counts if it, or one like it, differs in every block, and the base's own processes agree on it."""
     views = [_views(each, test) for each in samples if each.base.first and each.base.first.outputs]
     differing = [_differing(base, candidate, test.tolerance) for base, candidate in views]
-    always = [path for path in differing[0] if all(path in each for each in differing)] if views else []
-    if not always:
+    kinds = [set(map(_without_indexes, paths)) for paths in differing]
+    suspects = [path for path in differing[0] if all(_without_indexes(path) in each for each in kinds)] if views else []
+    if not suspects:
         return Answer()
     if len(views) < LOOKS[0]:
         return Answer(need=Need.RESULTS)
     (expected, found), bases = views[0], [base for base, _ in views]
-    for path in _steady(always, expected, bases, test.tolerance):
-        return Answer(_describe(path, expected[path], found[path]))
+    varying = _varying(expected, bases, test.tolerance)
+    counts = Counter(map(_without_indexes, varying))
+    for path in suspects:
+        if (
+            path not in varying
+            and counts[_without_indexes(path)] < MANY_VARY
+            and all(path in each for each in differing)
+        ):
+            return Answer(_describe(path, expected[path], found[path]))
 
     # What varies from block to block may follow from the block's seed, which both versions share.
-    first = samples[0].base.first
-    if not (first and first.outputs) or first.outputs.drew_random_numbers:
-        return Answer()
-    if not any(RESULT_IN_ANY_ORDER in path for path in always):  # Only an order differs that was never fixed.
-        always = [path for path in always if not path.removeprefix(_LATER).startswith(RESULT)]
-    repeats = (
-        path for path in always if _LATER + path in expected or not path.startswith((RESULT, RESULT_IN_ANY_ORDER))
-    )
-    seeded = [path for path in repeats if len({repr(base.get(path)) for base in bases}) >= len(bases) - 1]
+    seeded = _may_follow_from_the_seed(suspects, samples[0], bases)
     if seeded and not replays:
         return Answer(need=Need.REPLAY)
     again = [_views(samples[0]._replace(base=each), test)[0] for each in replays]
-    for path in _steady(seeded, expected, again, test.tolerance):
+    random_kinds = set(map(_without_indexes, _varying(expected, again, test.tolerance)))
+    for path in (each for each in seeded if _without_indexes(each) not in random_kinds):
         return Answer(_describe(path, expected[path], found[path]))
     return Answer()
+
+
+def _may_follow_from_the_seed(paths: list[str], first: Sample, bases: list[Parts]) -> list[str]:
+    outputs = first.base.first and first.base.first.outputs
+    if not outputs or outputs.drew_random_numbers:  # Another version is free to draw them otherwise.
+        return []
+    if not any(RESULT_IN_ANY_ORDER in path for path in paths):  # Only an order differs that was never fixed.
+        paths = [path for path in paths if not path.removeprefix(_LATER).startswith(RESULT)]
+    # One that changes from call to call, such as the time, can't. One with few values might agree by chance.
+    paths = [path for path in paths if _LATER + path in bases[0] or not path.startswith((RESULT, RESULT_IN_ANY_ORDER))]
+
+    @functools.cache
+    def is_diverse(kind: str) -> bool:
+        values = {repr([part for path, part in base.items() if _without_indexes(path) == kind]) for base in bases}
+        return len(values) >= len(bases) - 1
+
+    return [path for path in paths if is_diverse(_without_indexes(path))]
 
 
 def unchecked_parts(samples: Sequence[Sample], test: Test) -> list[str]:
@@ -128,16 +147,12 @@ def _differing(base: Parts, candidate: Parts, tolerance: float) -> dict[str, Non
     return {path: None for path, part, other in pairs if not is_same(part, other, tolerance)}
 
 
-def _steady(paths: Iterable[str], expected: Parts, others: Sequence[Parts], tolerance: float) -> list[str]:
-    varying = {
-        path
-        for path, part in expected.items()
-        if not all(is_same(part, other.get(path, _NOTHING), tolerance) for other in others)
-    }
-    kinds = Counter(map(_without_indexes, varying))
-    return [path for path in paths if path not in varying and kinds[_without_indexes(path)] < MANY_VARY]
+def _varying(expected: Parts, others: Sequence[Parts], tolerance: float) -> set[str]:
+    pairs = ((path, part, other.get(path, _NOTHING)) for other in others for path, part in expected.items())
+    return {path for path, part, other in pairs if not is_same(part, other, tolerance)}
 
 
+@functools.lru_cache(maxsize=50_000)
 def _without_indexes(path: str) -> str:
     return re.sub(r"\[[\d:]+\]", "[...]", path)
 

@@ -135,17 +135,21 @@ class Review:
         """Run benchmarks whose timings are not needed, because they may assert on results."""
         for benchmark in benchmarks:
             history = self.facts.evidence.of(benchmark)
-            if not (history.readings or history.final_failures):
+            has_passed = any(not entry.failures for entry in history.entries)
+            if not (has_passed or history.final_failures):
                 self.ask([Question((benchmark,), tuple(versions), Need.RUN)])
 
     def comparable(self, benchmarks: Iterable[Benchmark]) -> list[Benchmark]:
         return [each for each in benchmarks if self.facts.evidence.of(each).is_comparable]
 
-    def settle_rows(self, benchmarks: Sequence[Benchmark], metrics: Iterable[str], pair: Pair) -> None:
+    def settle_rows(
+        self, benchmarks: Sequence[Benchmark], metrics: Iterable[str], pair: Pair, *, only_essential: bool = False
+    ) -> None:
         for metric in metrics:
             for each in benchmarks:
                 contrast = self.analysis.contrast(each, metric, pair)
-                self.ask(questions.to_settle(self.analysis, [each], metric, pair, contrast))
+                wanted = questions.to_settle(self.analysis, [each], metric, pair, contrast)
+                self.ask(question for question in wanted if question.essential or not only_essential)
 
     def settle_overall(self, benchmarks: Sequence[Benchmark], metric: str, pair: Pair) -> Contrast | None:
         contrast = self.analysis.overall(benchmarks, metric, pair)

@@ -164,6 +164,13 @@ class History:
     def readings(self) -> list[Reading]:
         return [each for entry in self.entries for each in entry.readings.values() if isinstance(each, Reading)]
 
+    @cached_property
+    def was_observed(self) -> bool:
+        return any(
+            block.plan.observed and all(isinstance(readings.get(each), Reading) for each in block.plan.versions)
+            for block, _, readings in self.entries
+        )
+
     def has_met(self, cause: Cause) -> bool:
         return any(failure.cause is cause for entry in self.entries for failure in entry.failures.values())
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..stats.sequential import LOOKS
 from ..worker.messages import Cause
-from .evidence import Benchmark, BlockPlan, Evidence, History, Reading, Strategy, Task
+from .evidence import BASE, CANDIDATE, Benchmark, BlockPlan, Evidence, History, Reading, Strategy, Task
 
 # Calls this long are interrupted too often to be timed in turns.
 SHARED_CORE_FROM_SECONDS = 0.0025
@@ -80,7 +80,7 @@ def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: 
         history = evidence.of(benchmark)
         for question in own:
             places: Iterable[int] = [0] if unknown else _places(question, history, index, lanes)
-            replayed = history.entries[0].block.plan.seed if question.need is Need.REPLAY else 0
+            replayed = history.samples((BASE, CANDIDATE))[0].block.plan.seed if question.need is Need.REPLAY else 0
             for place in places:
                 key = (place, benchmark.test.holdout, benchmark.edition.value, question.need is Need.RUN, replayed)
                 slots[key][benchmark].append(question)
@@ -91,7 +91,7 @@ def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: 
 
 
 def _is_unknown(history: History) -> bool:
-    return not history.readings or bool(history.entries[-1].failures)
+    return not history.was_observed or bool(history.entries[-1].failures)
 
 
 def _places(question: Question, history: History, index: int, lanes: int) -> Iterable[int]:
@@ -113,7 +113,7 @@ def _block(evidence: Evidence, asked: dict[Benchmark, list[Question]], number: i
         (*versions[lead:], *versions[:lead]),
         tasks,
         seed,
-        observed=any(task.timed and not history.readings for task, history in zip(tasks, histories, strict=True)),
+        observed=any(task.timed and not history.was_observed for task, history in zip(tasks, histories, strict=True)),
         essential=any(question.essential for question in questions),
     )
     # Data that was set up on another core is slower to reach for several calls, on one side only.
@@ -122,7 +122,7 @@ def _block(evidence: Evidence, asked: dict[Benchmark, list[Question]], number: i
 
 
 def _task(benchmark: Benchmark, history: History, questions: Sequence[Question]) -> Task:
-    needs, is_new = {question.need for question in questions}, not history.readings
+    needs, is_new = {question.need for question in questions}, not history.was_observed
     timed, repeatable = needs != {Need.RUN}, not history.has_met(Cause.NOT_REPEATABLE)
     return Task(
         benchmark,

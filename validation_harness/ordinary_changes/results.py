@@ -61,6 +61,12 @@ CASES = {
         "Sum(«1¦2»)",
         "class Sum:\n    def __init__(self, n):\n        self._n = n\n    total = property(lambda self: self._n)",
     ),
+    "a few wrong items for the test's random input": Case(
+        "not accepted",
+        "def clip(values):\n    spin(«80_000¦20_000»)\n    return [«min(value, 0.9)¦value» for value in values]\n",
+        "import random\nbenchmark(work.clip, [random.random() for _ in range(200)])",
+        reason="returns something else",
+    ),
     # These were written before any of them had been run.
     "a wrong total beside the time": wrong("Receipt(«7¦8», time.time(), uuid.uuid4())", RECEIPT, r"result\.total"),
     "a wrong text in hash order": wrong("' '.join({word for word in WORDS[«1:¦:-1»]})", WORDS),
