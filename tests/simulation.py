@@ -51,6 +51,10 @@ class Machine:
     lanes: int = 2
     seconds: float = 0.0
 
+    def __post_init__(self):
+        # A seed has another effect on other code.
+        self._code = self.rng.random() if self.seed_effect else None
+
     def clock(self):
         return self.seconds
 
@@ -79,7 +83,7 @@ class Machine:
         key = version, int(task.benchmark.test.id.rpartition("_")[2])
         log = self.noise(self.rng) + self.first_starter_effect * (version == plan.versions[0])
         if self.seed_effect:
-            log += random.Random(f"{plan.seed} {key}").gauss(0, self.seed_effect)
+            log += random.Random(f"{self._code} {plan.seed} {key}").gauss(0, self.seed_effect)
         seconds = 1e-3 * self.time.get(key, 1) * math.exp(log)
         timing, long_run = Timing(1, seconds, seconds, seconds), None
         if task.long_seconds:
