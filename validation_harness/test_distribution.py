@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.judge.change_projects import FAST, LOOSE, SLOW, changes
 from tests.support import ALL_PLUGINS, Repo
 from validation_harness.scratch_environments import ROOT, create_environment, uv
 
@@ -29,3 +30,34 @@ def test_the_demo_runs_from(source, python, tmp_path):
     run = project.judge("--arbor-evaluate", "node_03")
     assert (run.verdict, run.code) == ("accepted", 0), run.output
     assert project.tree["nodes"]["node_03"]["evaluations"] == 2
+
+
+EVERY_PRIVATE_API = """
+import pytest, work
+
+@pytest.fixture(autouse=True)
+def calls():
+    work.calls = []
+
+def test_plain(benchmark):
+    benchmark(work.total, 1000)
+    assert benchmark.stats.stats.mean > 0
+
+def test_once(benchmark):
+    benchmark.pedantic(work.total, (1000,))
+
+@pytest.mark.benchmark
+def test_whole():
+    work.calls.append(work.total(1000))
+    assert len(work.calls) == 1
+"""
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+@pytest.mark.parametrize("resolution", ["lowest-direct", "highest"])
+def test_the_adapter_works_on_the_oldest_and_newest_libraries(repo, tmp_path, resolution, python):
+    repo.python = create_environment(tmp_path / "venv", f"--resolution={resolution}", python=python)
+    strict = LOOSE.replace("pythonpath", 'filterwarnings = ["error"]\npythonpath')
+    repo.with_benchmark({"pyproject.toml": strict, "work.py": FAST, "tests/test_work.py": EVERY_PRIVATE_API})
+    run = repo.write({"work.py": SLOW}).judge("--arbor")
+    assert (changes(run), run.result["notes"]) == (dict.fromkeys(("plain", "once", "whole"), "worse"), []), run.output

@@ -1,5 +1,6 @@
 """Every use of a private part of pytest-benchmark or pytest. The oldest and newest versions are tested."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -83,12 +84,12 @@ def arguments_of(item: pytest.Function) -> dict[str, object]:
 
 def has_function_fixtures(item: pytest.Function) -> bool:
     """Whether a new run would give the test anything new. Plugins' automatic fixtures and plain parameters don't."""
-    info = item._fixtureinfo
+    info, root = item._fixtureinfo, str(item.config.rootpath)
+    fixtures = {name: each[-1].func for name, each in info.name2fixturedefs.items() if each[-1].scope == "function"}
     return any(
-        definitions[-1].scope == "function"
-        and definitions[-1].func.__module__ != "_pytest.python"
-        and (name in info.argnames or definitions[-1].has_location)
-        for name, definitions in info.name2fixturedefs.items()
+        function.__module__ != "_pytest.python"
+        and (name in info.argnames or inspect.getfile(function).startswith(root))
+        for name, function in fixtures.items()
     )
 
 
