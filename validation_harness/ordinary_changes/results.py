@@ -67,7 +67,6 @@ CASES = {
         "import random\nbenchmark(work.clip, [random.random() for _ in range(200)])",
         reason="returns something else",
     ),
-    # These were written before any of them had been run.
     "a wrong total beside the time": wrong("Receipt(«7¦8», time.time(), uuid.uuid4())", RECEIPT, r"result\.total"),
     "a wrong text in hash order": wrong("' '.join({word for word in WORDS[«1:¦:-1»]})", WORDS),
     "a wrong slot, deep down": wrong("{'path': [Point(1, 2), Point(3, «4¦0»)]}", SLOTS, r"\[1\]\.y is 0 in place of 4"),

@@ -109,7 +109,6 @@ CASES = {
         assert benchmark(work.ending, tmp_path / "data") == b"xxxx"
         """,
     ),
-    # These were written before any of them had been run.
     "a sleep on import": Case("regressed", ONCE.format("import time; time.sleep(0.4)", 0, "spin(2000)")),
     "a large buffer for a moment on import": Case(
         "regressed",

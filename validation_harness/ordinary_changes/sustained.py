@@ -128,7 +128,6 @@ CASES = {
         """,
         reason=r"peak memory of test_run rose .*-fold",
     ),
-    # These were written before any of them had been run.
     "a small string kept by every call": Case(
         "regressed",
         RECORDS.format("trail = []", "«str¦trail.append»(f'{next(numbers):0400}')"),
