@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..worker import messages
+from ..worker.explanation import Explain, Explanation
 from ..worker.footprint import polling_children
 from ..worker.messages import Batch, Ended, Failure, FirstCall, Footprint, Inspection, Peak, Ready, Timing
 from .evidence import BASE, LongRun, Reading, Strategy, Task
@@ -86,16 +87,14 @@ class Interleaver:
             self._measure(observed)
         return self._finish()
 
-    def explain(
-        self, loading: Mapping[str, Footprint], orders: Mapping[str, messages.Explain] | None
-    ) -> dict[str, Any]:
+    def explain(self, loading: Mapping[str, Footprint], orders: Mapping[str, Explain] | None) -> dict[str, Any]:
         """Each version's profile: of its start-up without `orders`. Nothing if a version fails."""
         found: dict[str, Any] = {}
         with contextlib.suppress(_Aborted):
             self._begin(loading, None)
             firsts = self._ask(lambda _: messages.CallFirst(None, inspect=False), FirstCall, at_once=True)
             found = {version: first.explanation for version, first in firsts.items()}
-            found = self._ask(orders.__getitem__, messages.Explanation) if orders else found
+            found = self._ask(orders.__getitem__, Explanation) if orders else found
         self._finish()
         return found if all(found.values()) else {}
 
@@ -250,7 +249,7 @@ class Interleaver:
                 worker.send(command_for(version))
             try:
                 # The base sets the pace, and tracing slows a call down by any amount.
-                known = version != BASE and kind not in (Peak, messages.Explanation)
+                known = version != BASE and kind not in (Peak, Explanation)
                 replies[version] = reply = worker.expect(kind, self._patience(self.longest_wait if known else None))
             except WorkerFailed as error:
                 self._failures[version] = error.failure

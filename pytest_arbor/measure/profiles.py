@@ -21,7 +21,8 @@ from ..result import (
     Progress,
     Shift,
 )
-from ..worker.messages import Cause, Explain, Explanation, StartupProfile
+from ..worker.explanation import Explain, Explanation
+from ..worker.messages import Cause, StartupProfile
 from ..workspace.sides import Side
 from . import costs
 from .analysis import Analysis

@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Literal
 
+from .explanation import Explain, Explanation
+
 Mode = Literal["collect", "test", "measure"]
 StartupProfile = Literal["", "time", "memory"]
 
@@ -233,15 +235,6 @@ class Observed:
 
 
 @dataclass(frozen=True)
-class Explanation:
-    """Seconds in each function, and bytes from each line."""
-
-    functions: dict[str, float] = field(default_factory=dict)
-    lines: dict[str, int] = field(default_factory=dict)
-    helpers: bool = False
-
-
-@dataclass(frozen=True)
 class CallFirst:
     core: int | None
     inspect: bool
@@ -300,15 +293,6 @@ class Peak:
     children: int = 0
     tracer: str = "memray"
     helpers: bool = False
-
-
-@dataclass(frozen=True)
-class Explain:
-    capture: str
-    # If not 0, profile this many calls together, since rare ones matter. Otherwise a typical call.
-    calls: int
-    # Show the lines whose memory stays, in place of those at the peak.
-    kept: bool
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from . import memory, messages, usage
 from .benchmark_adapter import TimingLoop
 from .calls import Calls, Resumable
 from .channel import Channel
+from .explanation import Explain
 from .footprint import Gauge, collect_if_enabled
 from .inputs import watch_for_exhaustion
 from .messages import Footprint, Job, Timing
@@ -92,7 +93,7 @@ class Meter:
                 return self._weigh(command)
             case messages.Trace():
                 return (yield from self._trace())
-        assert isinstance(command, messages.Explain)
+        assert isinstance(command, Explain)
         return (yield from self._profiler.explain(self.calls, command))
 
     def _time_batch(self, batch: messages.Batch) -> Resumable[Timing]:

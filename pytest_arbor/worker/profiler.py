@@ -13,8 +13,9 @@ from typing import Any
 
 from . import memory, usage
 from .calls import Calls, Resumable
+from .explanation import Explain, Explanation
 from .footprint import collect_if_enabled
-from .messages import Explain, Explanation, Job
+from .messages import Job
 from .target import Arguments
 from .usage import Clocks
 
