@@ -32,7 +32,8 @@ def add_to(review: Review, benchmarks: Sequence[Benchmark], pair: Pair) -> None:
             advice = "The `arbor` fixture awaits coroutines and drains generators."
             result.not_compared.append(NotCompared(benchmark.test.id, reason + advice))
     result.not_compared += [
-        NotCompared(b.test.id, "The budget ended first.") for b in review.unmeasured(comparable, pair)
+        NotCompared(each.test.id, f"The budget ended first{review.why_unmeasured(each)}.")
+        for each in review.unmeasured(comparable, pair)
     ]
     for remark, applies in _REMARKS.items():
         names = [short(each.test.id) for each in comparable if applies(each, evidence.of(each))]

@@ -15,6 +15,7 @@ from ..worker.messages import MAX_STEPS, Inspection, Observed
 
 # Below these savings, in seconds and as a share of the call, one cold call is too noisy to time. Lines are counted.
 TIMEABLE_SAVING, TIMEABLE_SHARE = 2e-4, 0.2
+FIRST_CALL_NOISE = 0.05
 # Imports vary by a few milliseconds, which hides any shorter call that was moved there.
 VISIBLE_IN_IMPORT = 0.005
 # A call that keeps less than this share of the base's time has next to no work left.
@@ -106,7 +107,7 @@ def moves_work_before_the_call(signs: Signs) -> Remembering:
     return Remembering.NO
 
 
-def remembers_answers(signs: Signs, own_files: Collection[str]) -> Remembering:
+def remembers_answers(signs: Signs, own_files: Collection[str], *, skips_work_on_input: bool = False) -> Remembering:
     base_files, files = (set(each.kept_files).difference(own_files) for each in (signs.base, signs.candidate))
     if files and not base_files and signs.base_seconds > 1.5 * signs.seconds:
         return Remembering.ON_DISK
@@ -118,18 +119,20 @@ def remembers_answers(signs: Signs, own_files: Collection[str]) -> Remembering:
     reuses = signs.later.reused_share - signs.base_later.reused_share
     has_kept = reuses > 0.25 or signs.later.argument_references > signs.base_later.argument_references
 
-    if once_only_steps <= 0 and first < MAX_STEPS:  # Both calls ran the same lines, so any cache is in native code.
-        if signs.later.reused_share == 1 and has_kept and at_the_price:
-            return Remembering.CERTAIN
-        return Remembering.POSSIBLE if at_the_price and (collapsed or has_kept) else Remembering.NO
     if has_kept and at_the_price and signs.later.reused_share == 1:
         return Remembering.CERTAIN
     # Whatever the price, a cache that spares half of the candidate's own work would inflate its gain.
-    spares_much = once_only_steps > later / 2 or signs.extra_first_seconds > max(TIMEABLE_SAVING, signs.seconds / 2)
-    if has_kept and spares_much:
+    # A first call is known only to within a share of the base's, whose own warm-up is taken off it.
+    least_seconds = max(TIMEABLE_SAVING, signs.seconds / 2, FIRST_CALL_NOISE * signs.base_seconds)
+    spares_much = once_only_steps > later / 2 or signs.extra_first_seconds > least_seconds
+    if has_kept and (spares_much or at_the_price):
         return Remembering.POSSIBLE
+    if once_only_steps <= 0 and first < MAX_STEPS:  # Both calls ran the same lines, so any cache is in native code.
+        return Remembering.POSSIBLE if at_the_price and collapsed else Remembering.NO
     if signs.candidate.compiled_code:
         return Remembering.POSSIBLE if signs.only_looks_up and price >= LEAST_PRICE and later <= 10 else Remembering.NO
     if at_the_price:
         return Remembering.CERTAIN if collapsed else Remembering.POSSIBLE
+    if skips_work_on_input and (spares_much or price > MOST_PRICE):
+        return Remembering.POSSIBLE
     return Remembering.POSSIBLE if signs.only_looks_up and spares_much else Remembering.NO

@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..measure.evidence import Reading, Sample
@@ -38,11 +38,16 @@ def is_same(one: Part, other: Part, tolerance: float) -> bool:
     return math.isclose(value, other_value, rel_tol=0, abs_tol=max(ABSOLUTE_TOLERANCE, tolerance * size))
 
 
-def compare(samples: Sequence[Sample], replays: Sequence[Reading], test: Test) -> Answer:
-    """A part counts if it, or one like it, differs in every block, and the base's own processes agree on it."""
+def compare(
+    samples: Sequence[Sample], replays: Sequence[Reading] | None, test: Test, excused: Collection[str] = ()
+) -> Answer:
+    """A part counts if it, or one like it, differs in every block, and the base's own processes agree on it.
+
+    `replays` is None if none can be had. `excused` parts are known to vary.
+    """
     views = [_views(each, test) for each in samples if each.base.first and each.base.first.outputs]
     differing = [_differing(base, candidate, test.tolerance) for base, candidate in views]
-    kinds = [set(map(_without_indexes, paths)) for paths in differing]
+    kinds = [set(map(_without_indexes, paths)).difference(excused) for paths in differing]
     suspects = [path for path in differing[0] if all(_without_indexes(path) in each for each in kinds)] if views else []
     if not suspects:
         return Answer()
@@ -59,6 +64,8 @@ def compare(samples: Sequence[Sample], replays: Sequence[Reading], test: Test) -
         ):
             return Answer(_describe(path, expected[path], found[path]))
 
+    if replays is None:
+        return Answer()
     # What varies from block to block may follow from the block's seed, which both versions share.
     seeded = _may_follow_from_the_seed(suspects, samples[0], bases)
     if seeded and not replays:
@@ -87,16 +94,20 @@ def _may_follow_from_the_seed(paths: list[str], first: Sample, bases: list[Parts
     return [path for path in paths if is_diverse(_without_indexes(path))]
 
 
+def differing_kinds(samples: Sequence[Sample], test: Test) -> list[str]:
+    views = (_views(each, test) for each in samples)
+    return [_without_indexes(path) for base, candidate in views for path in _differing(base, candidate, test.tolerance)]
+
+
 def unchecked_parts(samples: Sequence[Sample], test: Test) -> list[str]:
     """Parts that can't be read, and parts that differed without that counting."""
-    views = [_views(each, test) for each in samples if each.base.first and each.base.first.outputs]
-    parts = views[0][0] if views else {}
+    parts = next((_views(each, test)[0] for each in samples if each.base.first and each.base.first.outputs), {})
     holders = {match[1] for path in parts if (match := re.fullmatch(r"(.+)(\.\w+|\[[^\[]*\])", path))}
     unread = (
         path for path, part in parts.items() if not part.shape or (part.shape == "object" and path not in holders)
     )
     paths = [path for path in unread if not path.startswith(("argument ", "variable ", "self"))]
-    paths += [path for base, candidate in views for path in _differing(base, candidate, test.tolerance)]
+    paths += differing_kinds(samples, test)
     shown = (path for path in paths if RESULT_IN_ANY_ORDER not in path or not test.ordered)
     return list(dict.fromkeys(_without_indexes(path.removeprefix(_LATER)) for path in shown))
 

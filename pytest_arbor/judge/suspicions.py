@@ -9,9 +9,10 @@ from ..measure import costs
 from ..measure.evidence import Benchmark, Pair, Reading, Sample
 from ..measure.planner import Need, Question
 from ..measure.series import LEAST_MEMORY_CHANGE, MEGABYTE
-from ..result import THROUGHPUT
+from ..result import MEMORY, THROUGHPUT
 from ..stats.sequential import LOOKS
 from ..worker.messages import Audit
+from ..worker.outputs import GLOBAL
 from . import results
 from .remembering import Remembering, moves_work_before_the_call, read_signs, remembers_answers
 from .verdict import Review
@@ -19,6 +20,7 @@ from .wording import short
 
 _FRESH_ADVICE = "`arbor.fresh` gives every call a new input, which settles it; mark a deliberate cache `cached=True`"
 _EARLY_ADVICE = "time both together, or mark the benchmark `cached=True` if that is a fair gain"
+_GLOBAL_ADVICE = "if no caller reads it, start its name with an underscore"
 _REMEMBERING = {
     Remembering.CERTAIN: f"remembers answers: only a repeated identical call of {{}} is faster ({_FRESH_ADVICE})",
     Remembering.POSSIBLE: f"may remember answers, or only warm up, in {{}}: {_FRESH_ADVICE}",
@@ -79,7 +81,11 @@ def find_suspicions(review: Review, benchmarks: Sequence[Benchmark], pair: Pair)
             )
         if speed and speed.change == "better":
             found += _background_work(reader.samples, name)
-            found += [] if benchmark.test.cached else _work_done_once(review, reader.samples, name)
+            found += [] if benchmark.test.cached else _work_done_once(review, benchmark, pair)
+    # Last, since it takes a block that a node which is rejected already can do without.
+    if review.distrusts_gains and not any(each.certain and each.kind is not Kind.MEMORY for each in found):
+        for gain in review.contrasts(comparable, (THROUGHPUT, MEMORY), pair):
+            found += _look_closely(review, gain.benchmarks[0], pair) if gain.change == "better" else ()
     return found
 
 
@@ -102,6 +108,25 @@ def _changed_result(review: Review, benchmark: Benchmark, pair: Pair) -> Iterato
     if mismatch:
         yield Suspicion(Kind.RESULT, f"returns something else in {name}: {mismatch}")
     elif need:
+        yield Suspicion(Kind.RESULT, f"may return something else in {name}: the budget ended first", certain=False)
+
+
+def _look_closely(review: Review, benchmark: Benchmark, pair: Pair) -> Iterator[Suspicion]:
+    """Blocks that time a benchmark take only samples of large values, and leave its arguments and globals alone."""
+    samples, name = review.analysis.reader(benchmark, pair).samples, short(benchmark.test.id)
+    looks = review.facts.evidence.of(benchmark, close_looks=True)
+    if not any(each.base.first and each.base.first.outputs for each in samples):
+        return
+    seen, excused = looks.samples(pair), results.differing_kinds(samples, benchmark.test)
+    mismatch, need = results.compare(seen, None, benchmark.test, excused)
+    if mismatch.startswith(GLOBAL):
+        # A module's own bookkeeping may have a public name too.
+        yield Suspicion(Kind.RESULT, f"may have another effect in {name}: {mismatch} ({_GLOBAL_ADVICE})", certain=False)
+    elif mismatch:
+        yield Suspicion(Kind.RESULT, f"returns something else in {name}: {mismatch}")
+    # A test that fails under a close look does so by our doing.
+    elif (need or not seen) and len(seen) == len(looks.entries):
+        review.ask([Question((benchmark,), pair, Need.CLOSE_LOOK, LOOKS[0] - len(seen) if seen else 1)])
         yield Suspicion(Kind.RESULT, f"may return something else in {name}: the budget ended first", certain=False)
 
 
@@ -136,7 +161,8 @@ def _background_work(samples: Sequence[Sample], name: str) -> Iterator[Suspicion
         yield Suspicion(Kind.WORK_ELSEWHERE, text)
 
 
-def _work_done_once(review: Review, samples: Sequence[Sample], name: str) -> Iterator[Suspicion]:
+def _work_done_once(review: Review, benchmark: Benchmark, pair: Pair) -> Iterator[Suspicion]:
+    samples, name = review.analysis.reader(benchmark, pair).samples, short(benchmark.test.id)
     if attribute := results.put_off_attribute(samples[0]):
         text = (
             f"may put off the work of {name} until {attribute} is read: read it in the call, or mark it `cached=True`"
@@ -147,6 +173,8 @@ def _work_done_once(review: Review, samples: Sequence[Sample], name: str) -> Ite
         if found is not Remembering.IN_SETUP and samples[0].base.ready.fresh:
             return
         if found is Remembering.NO:
-            found = remembers_answers(signs, review.facts.own_files)
+            looks = review.facts.evidence.of(benchmark, close_looks=True).readings
+            on_input = any(each.first and each.first.skips_work_on_input for each in looks)
+            found = remembers_answers(signs, review.facts.own_files, skips_work_on_input=on_input)
         if found is not Remembering.NO:
             yield Suspicion(Kind.WORK_ELSEWHERE, _REMEMBERING[found].format(name), found is Remembering.CERTAIN)

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from ..errors import MachineFault
@@ -91,6 +91,7 @@ class Review:
 
     def __init__(self, facts: Facts, policy: Policy) -> None:
         self.facts, self.settings = facts, facts.settings
+        self.distrusts_gains = policy.protects_tests
         self.longer_seconds = facts.settings.long_run * LONGER
         self.result = copy.deepcopy(facts.result)
         family = (len({each.test.id for each in facts.benchmarks}) + 1) * policy.rows_for_each_benchmark()
@@ -111,7 +112,13 @@ class Review:
             pass
 
     def ask(self, wanted: Iterable[Question]) -> None:
-        self.questions += (each for each in wanted if each.need is Need.RUN or each.kind not in self.facts.closed)
+        for question in wanted:
+            affordable = tuple(each for each in question.benchmarks if not self.is_over_budget(each))
+            if question.need is Need.RUN or (affordable and question.kind not in self.facts.closed):
+                self.questions.append(replace(question, benchmarks=affordable or question.benchmarks))
+
+    def is_over_budget(self, benchmark: Benchmark) -> bool:
+        return self.facts.evidence.of(benchmark).has_met(Cause.OVER_BUDGET)
 
     def wait(self) -> None:
         if self.questions:
@@ -215,4 +222,9 @@ class Review:
     def require_measured(self, benchmarks: Iterable[Benchmark], pair: Pair) -> None:
         for benchmark in self.unmeasured(benchmarks, pair):
             name = "the hold-out" if benchmark.test.holdout else short(benchmark.test.id)
-            raise Decided("inconclusive", f"the budget ended before {name} was measured")
+            cause = self.why_unmeasured(benchmark) * (not benchmark.test.holdout)
+            raise Decided("inconclusive", f"the budget ended before {name} was measured{cause}")
+
+    def why_unmeasured(self, benchmark: Benchmark) -> str:
+        failures = (each for entry in self.facts.evidence.of(benchmark).entries for each in entry.failures.values())
+        return next((f": it {each.text}" for each in failures if each.cause is Cause.OVER_BUDGET), "")

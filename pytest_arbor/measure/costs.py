@@ -15,6 +15,7 @@ Clock = Callable[[Timing, Timing], Values]
 
 # Memory that grows by less than this in a long run is not told from the allocators' own doings.
 LEAST_LEAK_BYTES = 64 << 10
+FILLING_SHARE = 0.75
 # A first call is the real benchmark where later ones run no more lines than this, or this many times fewer.
 LOOK_UP_STEPS, SKIPPING_FACTOR = 30, 20
 _SHORTEST = 1e-12
@@ -135,8 +136,20 @@ def grows_steadily(reading: Reading) -> bool:
     run = reading.long_run
     if not run or len(run.quarters) < 3 or run.end.heap < max(LEAST_LEAK_BYTES, run.quarters[-1].heap / 2):
         return False
+    if _is_filling(run.end):
+        return False
     least = run.end.heap / len(run.quarters) / 4
     return all(after.heap - before.heap > least for before, after in itertools.pairwise(run.quarters))
+
+
+def _is_filling(end: Footprint) -> bool:
+    """Bounded containers account for the growth. Their size is added up from objects, and so comes out a bit low."""
+    return end.filling > FILLING_SHARE * end.heap > 0
+
+
+def kept_bytes(end: Footprint) -> int:
+    """A bounded container counts as full."""
+    return end.heap + end.left_to_fill * _is_filling(end)
 
 
 def growth_bytes(sample: Sample, size: Callable[[Footprint], int]) -> Values:

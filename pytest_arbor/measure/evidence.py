@@ -24,7 +24,7 @@ from ..worker.messages import (
 # The names of two versions. Others, such as a node's parent, go by their id.
 BASE, CANDIDATE = "(base)", "(candidate)"
 Pair = tuple[str, str]
-_OUR_DOING = (Cause.CUT_SHORT, Cause.NOT_REPEATABLE)
+_OUR_DOING = (Cause.OVER_BUDGET, Cause.CUT_SHORT, Cause.NOT_REPEATABLE)
 
 
 class Edition(enum.Enum):
@@ -66,6 +66,8 @@ class Task:
     traced: bool = False
     inspected: bool = False
     long_seconds: float = 0.0
+    # In place of all that: every output of one call, however slow that is and whatever reading them changes.
+    close_look: bool = False
     # Both are learnt from failures: see `Cause`.
     all_rounds: bool = False
     repeatable: bool = True
@@ -215,17 +217,18 @@ class Evidence:
     # In the order in which they were started.
     blocks: tuple[Block, ...] = ()
 
-    def of(self, benchmark: Benchmark) -> History:
-        return self._histories.get(benchmark) or History()
+    def of(self, benchmark: Benchmark, *, close_looks: bool = False) -> History:
+        """Close looks are kept apart. They measure nothing, and may make a test fail."""
+        return self._histories.get((benchmark, close_looks)) or History()
 
     @cached_property
-    def _histories(self) -> dict[Benchmark, History]:
+    def _histories(self) -> dict[tuple[Benchmark, bool], History]:
         entries = defaultdict(list)
         for block in self.blocks:
             for task in block.plan.tasks:
                 if readings := block.readings.get(task.benchmark):
-                    entries[task.benchmark].append(Entry(block, task, readings))
-        return {benchmark: History(tuple(found)) for benchmark, found in entries.items()}
+                    entries[task.benchmark, task.close_look].append(Entry(block, task, readings))
+        return {key: History(tuple(found)) for key, found in entries.items()}
 
     def audits(self, version: str) -> Iterator[Audit]:
         return (audit for block in self.blocks for audit in block.audits.get(version, ()))

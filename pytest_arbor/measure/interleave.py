@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from ..worker import messages
 from ..worker.explanation import Explain, Explanation
 from ..worker.footprint import polling_children
-from ..worker.messages import Batch, Ended, Failure, FirstCall, Footprint, Inspection, Peak, Ready, Timing
-from .evidence import BASE, LongRun, Reading, Strategy, Task
+from ..worker.messages import Batch, Cause, Ended, Failure, FirstCall, Footprint, Inspection, Peak, Ready, Timing
+from .evidence import BASE, CANDIDATE, LongRun, Reading, Strategy, Task
 from .worker import Worker, WorkerFailed
 
 # Short enough that most batches escape every interruption, so that their median does.
@@ -30,6 +30,8 @@ LEAST_LONG_RUN_ROUNDS = 5
 LONG_RUN_SLICES = 50
 # A long run that has grown a process this much has shown enough, and must not exhaust the machine.
 MOST_GROWTH_BYTES = 256 << 20
+# Without a budget, a benchmark is given up if one call takes this long on the base. A verdict would need dozens.
+LONGEST_CALL_SECONDS = 20.0
 
 Reply = TypeVar("Reply")
 Turn = dict[str, Timing]
@@ -57,7 +59,9 @@ class Interleaver:
         can_share_core: bool,
         patience: Callable[[float | None], float],
         longest_wait: float | None,
+        seconds_left: Callable[[], float],
     ) -> None:
+        self._seconds_left = seconds_left
         self._workers = workers
         self._task = task
         self._core = core if task.strategy in (Strategy.INTERLEAVED, Strategy.SHARED_CORE) else None
@@ -108,6 +112,10 @@ class Interleaver:
 
     def _measure(self, observed: bool) -> None:
         task = self._task
+        if task.close_look:
+            orders = {each: messages.LookClosely(each == CANDIDATE and task.repeatable) for each in self._workers}
+            self._add(first=self._ask(orders.__getitem__, FirstCall, at_once=True))
+            return
         if task.traced and not task.repeatable:
             self._trace()
             return
@@ -240,6 +248,7 @@ class Interleaver:
         only: list[str] | None = None,
     ) -> dict[str, Reply]:
         order = only or (next(self._orders) if kind is Timing else list(self._workers))
+        order = sorted(order, key=BASE.__ne__) if at_once and kind is not Timing else order
         replies: dict[str, Reply] = {}
         for version in order if at_once else ():
             self._workers[version].send(command_for(version))
@@ -248,9 +257,7 @@ class Interleaver:
             if not at_once:
                 worker.send(command_for(version))
             try:
-                # The base sets the pace, and tracing slows a call down by any amount.
-                known = version != BASE and kind not in (Peak, Explanation)
-                replies[version] = reply = worker.expect(kind, self._patience(self.longest_wait if known else None))
+                replies[version] = reply = worker.expect(kind, *self._limits(version, kind))
             except WorkerFailed as error:
                 self._failures[version] = error.failure
                 self._in_call.discard(version)
@@ -263,6 +270,17 @@ class Interleaver:
         if self._failures:
             raise _Aborted
         return replies
+
+    def _limits(self, version: str, kind: type) -> tuple[float, float]:
+        """Seconds after which a version has hung, and after which the budget has ended."""
+        # The base sets the pace, and tracing slows a call down by any amount.
+        is_traced = kind in (Peak, Explanation) or self._task.close_look
+        patience = self._patience(None if version == BASE or is_traced else self.longest_wait)
+        left = self._seconds_left()
+        if any(each.cause is Cause.OVER_BUDGET for each in self._failures.values()):
+            return patience, 0.0
+        is_uncapped_call = left == math.inf and version == BASE and kind is FirstCall and not is_traced
+        return patience, LONGEST_CALL_SECONDS if is_uncapped_call and self._task.timed else left
 
     def _finish(self) -> dict[str, Reading | Failure]:
         was_aborted, remaining = bool(self._failures), [each for each in self._workers if each in self._in_call]

@@ -26,6 +26,7 @@ class Need(enum.Enum):
     RESULTS = enum.auto()
     # Its results again, with the seed of its first block.
     REPLAY = enum.auto()
+    CLOSE_LOOK = enum.auto()
 
 
 class Urgency(enum.Enum):
@@ -68,12 +69,13 @@ def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: 
     asked: dict[Benchmark, list[Question]] = defaultdict(list)
     for question in questions:
         for benchmark in question.benchmarks:
-            had = sum(entry.block.plan.essential == question.essential for entry in evidence.of(benchmark).entries)
+            entries = evidence.of(benchmark, close_looks=question.need is Need.CLOSE_LOOK).entries
+            had = sum(entry.block.plan.essential == question.essential for entry in entries)
             if had < (MOST_ESSENTIAL_BLOCKS if question.essential else MOST_OPTIONAL_BLOCKS):
                 asked[benchmark].append(question)
     # How to run a benchmark is learnt from one block, so a new one, or one that just failed, gets no more at first.
     unknown = {each: asked[each] for each in asked if _is_unknown(evidence.of(each))}
-    slots: dict[tuple[int, bool, int, bool, int], dict[Benchmark, list[Question]]] = defaultdict(
+    slots: dict[tuple[int, bool, int, int, int], dict[Benchmark, list[Question]]] = defaultdict(
         lambda: defaultdict(list)
     )
     for index, (benchmark, own) in enumerate((unknown or asked).items()):
@@ -82,7 +84,8 @@ def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: 
             places: Iterable[int] = [0] if unknown else _places(question, history, index, lanes)
             replayed = history.samples((BASE, CANDIDATE))[0].block.plan.seed if question.need is Need.REPLAY else 0
             for place in places:
-                key = (place, benchmark.test.holdout, benchmark.edition.value, question.need is Need.RUN, replayed)
+                apart = question.need.value if question.need in (Need.RUN, Need.CLOSE_LOOK) else 0
+                key = (place, benchmark.test.holdout, benchmark.edition.value, apart, replayed)
                 slots[key][benchmark].append(question)
     plans = []
     for number, key in enumerate(sorted(slots), max((block.plan.number + 1 for block in evidence.blocks), default=0)):
@@ -132,6 +135,7 @@ def _task(benchmark: Benchmark, history: History, questions: Sequence[Question])
         traced=Need.MEMORY in needs and (repeatable or not is_new),
         inspected=timed and (is_new or not needs.isdisjoint((Need.RESULTS, Need.REPLAY))),
         long_seconds=0.0 if _is_unknown(history) else max(question.long_seconds for question in questions),
+        close_look=Need.CLOSE_LOOK in needs,
         all_rounds=history.has_met(Cause.CUT_SHORT),
         repeatable=repeatable,
     )

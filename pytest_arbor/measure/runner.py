@@ -60,7 +60,7 @@ class ProcessRunner:
                     return
                 is_test = not plan.tasks[0].timed
                 if is_test or self.clock() < (cap_ends if plan.essential else budget_ends):
-                    self._report(plan)
+                    self._report(plan, plan.tasks[0])
                     blocks.append(block := self._run_block(plan, lane, core, math.inf if is_test else cap_ends))
                     # The planner decides what to do about a failure, before more blocks run into it.
                     if any(isinstance(each, Failure) for own in block.readings.values() for each in own.values()):
@@ -83,10 +83,11 @@ class ProcessRunner:
     def _side(self, plan: BlockPlan, version: str) -> Side:
         return self.sides_for(plan.tasks[0].benchmark.edition, version)
 
-    def _report(self, plan: BlockPlan) -> None:
-        first = plan.tasks[0]
-        stage = f"{'Measuring' if first.timed else 'Trying'}{' the hold-out' * first.benchmark.test.holdout}"
-        self._harness.on_progress(Progress(stage, detail=f"block {plan.number + 1}, {len(plan.tasks)} open"))
+    def _report(self, plan: BlockPlan, task: Task) -> None:
+        test = task.benchmark.test
+        stage = f"{'Measuring' if task.timed else 'Trying'}{' the hold-out' * test.holdout}"
+        name = "" if test.holdout else f": {test.id.partition('::')[2]}"  # The hold-out's names are secret.
+        self._harness.on_progress(Progress(stage, detail=f"block {plan.number + 1}, {len(plan.tasks)} open{name}"))
 
     def _run_block(self, plan: BlockPlan, lane: int, core: int | None, cap_ends: float) -> Block:
         readings: Readings = {task.benchmark: {} for task in plan.tasks}
@@ -99,7 +100,7 @@ class ProcessRunner:
                     continue
                 with (
                     self._harness.cores.only_one_on_the_machine() if tasks is alone else contextlib.nullcontext(),
-                    self.started(plan, launcher, versions, tasks, lane, core) as group,
+                    self.started(plan, launcher, versions, tasks, lane, core, cap_ends=cap_ends) as group,
                 ):
                     self._read(plan, group, tasks, core, cap_ends, readings)
                 for version, worker in group.workers.items():
@@ -115,15 +116,16 @@ class ProcessRunner:
         for task, following in zip(loaded, [*(each.benchmark.test.id for each in loaded[1:]), None], strict=False):
             if not all(worker.alive for worker in group.workers.values()) or self.clock() >= cap_ends:
                 return
-            interleaver = self.interleaver(group, task, core)
+            self._report(plan, task)
+            interleaver = self.interleaver(group, task, core, cap_ends)
             into[task.benchmark] |= interleaver.read(group.loading, following, plan.observed)
             self._longest_waits[task.benchmark] = interleaver.longest_wait
             self._largest_block = max(self._largest_block, sum(each.resident() for each in group.workers.values()))
 
-    def interleaver(self, group: Group, task: Task, core: int | None) -> Interleaver:
-        can_share = core is not None and has_cpu_clock()
+    def interleaver(self, group: Group, task: Task, core: int | None, cap_ends: float = math.inf) -> Interleaver:
+        can_share, longest_wait = core is not None and has_cpu_clock(), self._longest_waits.get(task.benchmark)
         return Interleaver(
-            group.workers, task, core, can_share, self._harness.patience, self._longest_waits.get(task.benchmark)
+            group.workers, task, core, can_share, self._harness.patience, longest_wait, lambda: cap_ends - self.clock()
         )
 
     @contextlib.contextmanager
@@ -136,6 +138,7 @@ class ProcessRunner:
         lane: int = 0,
         core: int | None = None,
         startup_profile: StartupProfile = "",
+        cap_ends: float = math.inf,
     ) -> Iterator[Group]:
         """A process for each version, in a folder that nothing else uses meanwhile, once it has collected its tests."""
         harness, group, tests = self._harness, Group(), [task.benchmark.test for task in tasks]
@@ -161,7 +164,7 @@ class ProcessRunner:
             for version, worker in group.workers.items():
                 try:
                     limit = harness.patience(watch.seconds if group.loading else None)
-                    group.collected[version] = worker.expect(Collected, limit)
+                    group.collected[version] = worker.expect(Collected, limit, cap_ends - self.clock())
                 except WorkerFailed as error:
                     group.collected[version] = error.failure
             yield group

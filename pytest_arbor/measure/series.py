@@ -186,7 +186,7 @@ class SeriesReader:
         return self._beyond_warm_call(series, self.peaks, amount + self._child_megabytes)
 
     def _kept_memory(self) -> Series:
-        values = self._by_block(lambda each: costs.growth_bytes(each, lambda end: end.heap), long_only=True)
+        values = self._by_block(lambda each: costs.growth_bytes(each, costs.kept_bytes), long_only=True)
         if not values:
             return Series({})
         series = Series(values, long_seconds=self.long_seconds).times(1 / MEGABYTE)

@@ -1,6 +1,7 @@
 """The controller's handle on one worker. A worker's death is an ordinary event."""
 
 import contextlib
+import math
 import os
 import signal
 import sys
@@ -40,7 +41,7 @@ class Worker:
         self._reap = reap
         self._paused = False
         self._has_helpers = False
-        self._waiting: tuple[float, float] | None = None
+        self._waiting: tuple[float, float, float] | None = None
         self._over_a_limit: Failure | None = None
 
     def send(self, command: messages.Command) -> None:
@@ -48,8 +49,8 @@ class Worker:
         with contextlib.suppress(OSError, ValueError):  # The next `receive` tells how it died.
             messages.write(self._writer, command)
 
-    def receive(self, limit: float) -> messages.Reply:
-        self._waiting = time.monotonic(), limit
+    def receive(self, limit: float, budget: float = math.inf) -> messages.Reply:
+        self._waiting = time.monotonic(), limit, budget
         line = self._reader.readline(MAX_MESSAGE_BYTES)
         self._waiting = None
         try:
@@ -64,8 +65,8 @@ class Worker:
         self._set_paused(self._has_helpers and isinstance(reply, messages.Measured))
         return reply
 
-    def expect(self, kind: type[Expected], limit: float) -> Expected:
-        reply = self.receive(limit)
+    def expect(self, kind: type[Expected], limit: float, budget: float = math.inf) -> Expected:
+        reply = self.receive(limit, budget)
         if isinstance(reply, messages.Ended) and (reply.failure or kind is not messages.Ended):
             raise WorkerFailed(reply.failure or Failure(Cause.SKIPPED, "caught an error of its benchmark call"))
         if isinstance(reply, kind):
@@ -116,13 +117,15 @@ class Worker:
         with contextlib.suppress(OSError, psutil.Error):
             if self._log.exists() and self._log.stat().st_size > MAX_LOG_BYTES:
                 os.truncate(self._log, 0)
-            since, limit = self._waiting or (time.monotonic(), float("inf"))
+            since, limit, budget = self._waiting or (time.monotonic(), math.inf, math.inf)
             waited = time.monotonic() - since
             processes = [psutil.Process(self.pid)]
             if waited > 0.5:  # Finding children is slow, and a short call can't do much harm.
                 processes += processes[0].children(recursive=True)
             if waited > limit:
                 self._over_a_limit = Failure(Cause.HUNG, f"hung: no answer within {limit:.0f} s")
+            elif waited > budget:
+                self._over_a_limit = Failure(Cause.OVER_BUDGET, f"was stopped after {waited:.0f} s without an answer")
             elif _uses_more_than(memory_limit, processes):
                 text = f"used more memory than the limit of {memory_limit / 1e6:.0f} MB"
                 self._over_a_limit = Failure(Cause.OVER_MEMORY, text)

@@ -27,6 +27,8 @@ class Cause(str, enum.Enum):
     OVER_MEMORY = "over memory"
     # Killed from outside, or out of disk space. It says nothing about the code.
     MACHINE = "machine"
+    # The budget ended in the middle of it.
+    OVER_BUDGET = "over budget"
     # The last two are our doing, and the next block runs the test as it was written.
     CUT_SHORT = "cut short"
     NOT_REPEATABLE = "not repeatable"
@@ -116,6 +118,9 @@ class Footprint:
     resident: int = 0
     heap: int = 0
     children: int = 0
+    # Of `heap`, what went into bounded containers that are not yet full; and what they will still take.
+    filling: int = 0
+    left_to_fill: int = 0
 
 
 @dataclass(frozen=True)
@@ -241,6 +246,13 @@ class CallFirst:
 
 
 @dataclass(frozen=True)
+class LookClosely:
+    """An untimed first call, with all of its outputs. With `twice`, a second call shows what the first did once."""
+
+    twice: bool
+
+
+@dataclass(frozen=True)
 class FirstCall:
     timing: Timing
     # Of the test's set-up and this call together.
@@ -253,6 +265,8 @@ class FirstCall:
     observed: Observed | None = None
     explanation: Explanation | None = None
     helpers: bool = False
+    # Only in a close look.
+    skips_work_on_input: bool = False
 
 
 @dataclass(frozen=True)
@@ -323,7 +337,7 @@ class Done:
     helpers: bool
 
 
-Command = Job | Begin | CallFirst | Batch | Inspect | Weigh | Trace | Explain | Finish | Quit
+Command = Job | Begin | CallFirst | LookClosely | Batch | Inspect | Weigh | Trace | Explain | Finish | Quit
 Measured = Ready | FirstCall | Timing | Inspection | Footprint | Peak | Explanation
 Reply = Collected | Started | Measured | Ended | Audit | Done
 TYPES: dict[str, Any] = {kind.__name__: kind for kind in (Command | Reply).__args__}

@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from . import memory, messages, usage
+from . import memory, messages, once_only, usage
 from .benchmark_adapter import TimingLoop
+from .bounded import BoundedContainers
 from .calls import Calls, Resumable
 from .channel import Channel
 from .explanation import Explain
@@ -20,7 +21,7 @@ from .footprint import Gauge, collect_if_enabled
 from .inputs import watch_for_exhaustion
 from .messages import Footprint, Job, Timing
 from .observer import Observer
-from .outputs import OutputRecorder, describe_result, lazy_kind
+from .outputs import CloseRecorder, OutputRecorder, describe_result, lazy_kind
 from .profiler import Profiler
 from .target import Arguments, Target
 from .usage import Clocks
@@ -44,7 +45,7 @@ class Meter:
         self._all_cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
         self._has_threads = False
         self._latest = Timing()
-        self._long_run: Gauge | None = None
+        self._long_run: tuple[BoundedContainers, Gauge] | None = None
         self._gauge = Gauge()
         if observer:
             observer.start_test()
@@ -87,6 +88,8 @@ class Meter:
                 return (yield from self._time_batch(command))
             case messages.CallFirst():
                 return (yield from self._call_first(command))
+            case messages.LookClosely():
+                return (yield from self._look_closely(command))
             case messages.Inspect():
                 return (yield from self._inspect())
             case messages.Weigh():
@@ -149,6 +152,25 @@ class Meter:
             timing.helpers,
         )
 
+    def _look_closely(self, command: messages.LookClosely) -> Resumable[messages.FirstCall]:
+        calls, outputs = self.calls, []
+        first, later = once_only.Path(self._job.top), once_only.Path(self._job.top)
+
+        def recorded(_: Callable[..., Any], arguments: Arguments) -> Any:
+            recorder, function = CloseRecorder(calls.target, arguments, self._job), calls.target.function
+            result = first.follow(function, arguments) if command.twice else function(*arguments[0], **arguments[1])
+            outputs.append(recorder.finish(result))
+            return result
+
+        is_exhausted = watch_for_exhaustion(calls.target)
+        yield from calls.untimed(recorded)
+        if is_exhausted():
+            calls.use_once_a_run()
+        if command.twice:
+            yield from calls.untimed(later.follow)
+        skips = once_only.skips_work_on_input(first, later)
+        return messages.FirstCall(Timing(), Footprint(), outputs=outputs[0], skips_work_on_input=skips)
+
     def _inspect(self) -> Resumable[messages.Inspection]:
         self._pin(None)
         self.calls.complete_result()
@@ -168,8 +190,10 @@ class Meter:
     def _weigh(self, command: messages.Weigh) -> Footprint:
         if command.settle:
             collect_if_enabled()
-        self._long_run = self._long_run or Gauge()
-        return self._long_run.read()
+        bounded, gauge = self._long_run = self._long_run or (BoundedContainers(), Gauge())
+        found = gauge.read()
+        filling, left_to_fill = bounded.growth() if command.settle else (0, 0)
+        return replace(found, filling=filling, left_to_fill=left_to_fill)
 
     def _trace(self) -> Resumable[messages.Peak]:
         self._pin(None)

@@ -146,6 +146,8 @@ def _object_reader(kind: type) -> Reader:
 
 def ask(value: object) -> dict[str, object]:
     """What an object shows only through its own code: its public properties, and its items if it is a collection."""
+    if is_database(value):
+        return _tables(value)
     members = _members(type(value))
     getters: dict[str, Any] = {}
     for name, member in sorted(members.items()):
@@ -161,6 +163,25 @@ def ask(value: object) -> dict[str, object]:
         with contextlib.suppress(Exception):
             answers[step] = getter(value)
     return answers
+
+
+def is_database(value: object) -> bool:
+    return "sqlite3" in sys.modules and issubclass(type(value), sys.modules["sqlite3"].Connection)
+
+
+def _tables(connection: object) -> dict[str, object]:
+    """Rows go by their columns' names, so a table that gains a column is held only to its number of rows."""
+    sqlite = sys.modules["sqlite3"]
+    found: dict[str, object] = {}
+    with contextlib.suppress(sqlite.Error):  # It is closed, locked, or another thread's.
+        query = sqlite.Cursor(connection).execute
+        for (name,) in [*query("select name from sqlite_master where type = 'table' and name not like 'sqlite%'")]:
+            table = name.replace('"', '""')
+            found[f".{name}.count"] = count = query(f'select count(*) from "{table}"').fetchone()[0]
+            if count <= MAX_ARRAY_ITEMS:
+                rows = query(f'select * from "{table}"')
+                found[f".{name}({', '.join(column[0] for column in rows.description)})"] = sorted(rows, key=repr)
+    return found
 
 
 def _items_of(collection: Any) -> object:

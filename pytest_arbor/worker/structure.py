@@ -8,6 +8,7 @@ import hashlib
 import itertools
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from .messages import Part, Parts
@@ -17,6 +18,8 @@ MAX_PARTS = 2000
 MAX_DEPTH = 60
 # A container with too many items shows this many in full, and all of them in as many digests.
 SPREAD = 16
+# For a look at all of a value. The shorter a digest's stretch, the smaller the error that its tolerance hides.
+FINE_SPREAD, MAX_VALUES, _MARGIN = 500, 10_000_000, 32
 MAX_LEAVES = 2000
 # An object's own code may be slow, so only this many are asked for their properties.
 MAX_ASKED = 50
@@ -27,18 +30,36 @@ _WEIGHTS = [1 + (index * 0.6180339887) % 1 for index in range(997)]
 
 
 def describe(
-    value: object, name: str, values: int, own_paths: tuple[str, ...] = (), *, sort: bool = False, asks: bool = False
+    value: object,
+    name: str,
+    values: int | None,
+    own_paths: tuple[str, ...] = (),
+    *,
+    sort: bool = False,
+    asks: Callable[[object], bool] = lambda value: False,
+    parts: int = MAX_PARTS,
 ) -> Parts:
-    """Looks at about `values` values. `own_paths` are cut from texts. With `sort`, order is ignored.
+    """Looks at about `values` values, or at all. `own_paths` are cut from texts. With `sort`, order is ignored.
 
-    With `asks`, objects' properties are read too, which runs their code.
+    The objects that `asks` picks have their properties read too, which runs their code.
     """
-    describer = _Describer(own_paths, sort, MAX_ASKED * asks)
+    describer = _Describer(own_paths, sort, asks, SPREAD if values else FINE_SPREAD)
     try:
-        describer.add(value, name, MAX_PARTS, values, 0)
+        describer.add(value, name, parts, values or _enough_for_all(value), 0)
     except (RuntimeError, ValueError, TypeError, AttributeError):  # A thread is changing it, or it is closed.
         return {name: Part("a value that can't be read", "")}
     return describer.parts
+
+
+def _enough_for_all(value: object) -> int:
+    """Several times its size, since items get equal shares. A value that refers back to itself would use up any."""
+    seen, pending = set(), [value]
+    for each in pending:
+        if len(pending) < MAX_VALUES // _MARGIN and not _is_scalar(each) and id(each) not in seen:
+            seen.add(id(each))
+            pending += read(each).items or ()
+    # Rounded, so that versions whose values share other objects still get the same.
+    return min(MAX_VALUES, _MARGIN << len(pending).bit_length())
 
 
 def leaves(value: object) -> list[object]:
@@ -54,8 +75,9 @@ def leaves(value: object) -> list[object]:
 
 
 class _Describer:
-    def __init__(self, own_paths: tuple[str, ...], sort: bool, asks: int) -> None:
-        self._asks_left = asks
+    def __init__(self, own_paths: tuple[str, ...], sort: bool, asks: Callable[[object], bool], spread: int) -> None:
+        self._spread = spread
+        self._asks, self._asks_left = asks, MAX_ASKED
         self.parts: Parts = {}
         self._own_paths = own_paths
         self._sort = sort
@@ -64,19 +86,19 @@ class _Describer:
     def add(self, value: object, path: str, room: int, values: int, depth: int) -> None:
         level = self._read(value)
         self.parts[path] = self._shape(level)
-        if level.kind == "object" and self._asks_left:
+        if level.kind == "object" and self._asks_left and self._asks(value):
             self._add_answers(value, path, room, values, depth)
         items = level.items
         if not items:
             return
         everything = range(len(items))
         if len(items) >= room or depth >= MAX_DEPTH:
-            size = math.ceil(len(items) / min(room, SPREAD))
+            size = math.ceil(len(items) / min(room, self._spread))
             for start in everything[::size]:
                 stretch = items[start : start + size]
                 label = f"{path}[{start}:{start + len(stretch)}]" if size < len(items) else f"{path}[:]"
                 self.parts[label] = self._digest(stretch, values * len(stretch) // len(items), depth)
-            everything = everything[::size] if room > 2 * SPREAD and depth < MAX_DEPTH else range(0)
+            everything = everything[::size] if room > 2 * self._spread and depth < MAX_DEPTH else range(0)
             values //= 4
         shares = max(1, sum(not _is_scalar(items[index]) for index in everything))
         room, values = max(1, (room - len(everything)) // shares), values // shares

@@ -99,3 +99,12 @@ def test_the_wall_clock_is_used_where_cpu_time_cannot_be_trusted(repo, tmp_path,
     run = repo.judge("--arbor", env={"PYTHONPATH": str(tmp_path / "site")})
     assert (run.verdict, changes(run), run.result["machine"]["clock"]) == ("regressed", {"speed": "worse"}, "wall")
     assert not re.search("tampers", run.output)
+
+
+def test_the_budget_ends_one_slow_call(repo):
+    test = "import time\ndef test_sleeps(benchmark):\n    benchmark(time.sleep, 1000)\n"
+    repo.with_benchmark({"tests/test_work.py": test}).write({"work.py": work(5)})
+    run = repo.judge("--arbor", "--arbor-budget=4", timeout=100)
+    assert run.verdict == "inconclusive"
+    assert re.search(r"budget ended before test_sleeps was measured: it was stopped after \d+ s", run.reason)
+    assert "open: test_sleeps" in run.output

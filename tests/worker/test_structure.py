@@ -107,8 +107,12 @@ class Private:
 
 
 def test_a_result_is_asked_for_its_properties_and_items():
-    assert differences(Private(1, 2), Private(3, 4), asks=True) == ["result.first", "result[*][0]", "result[*][1]"]
-    assert differences(Private(), Private(), asks=True) == []
+    assert differences(Private(1, 2), Private(3, 4), asks=lambda value: True) == [
+        "result.first",
+        "result[*][0]",
+        "result[*][1]",
+    ]
+    assert differences(Private(), Private(), asks=lambda value: True) == []
 
 
 def test_order_can_be_ignored():

@@ -21,6 +21,27 @@ def wrong(expression, prelude="", path="result"):
 RECEIPT = "Receipt = dataclasses.make_dataclass('Receipt', ['total', 'made', 'id'])"
 SLOTS = "class Point:\n    «¦__slots__ = ('x', 'y')»\n    def __init__(self, x, y):\n        self.x, self.y = x, y"
 WORDS = "WORDS = [f'w{i}' for i in range(300)]"
+RECORDS = "[{'id': i, 'tags': ['a', 'b']} for i in range(20_000)]"
+SHARED = "ROWS = [(i, «tuple([*TAGS])¦TAGS») for i in range(15_000)]"
+INDEX = """
+INDEX = {}
+def run():
+    INDEX.clear()
+    for number in range(«9000¦3000»):
+        INDEX[number] = number * number
+"""
+STORE = """
+import contextlib, sqlite3
+def store(database):
+    database.executescript("pragma synchronous = off; create table if not exists rows (number); delete from rows")
+    database.executemany("insert into rows values (?)", zip({}))
+    database.commit()
+    {}
+def export(path):
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        store(database)
+"""
+STORE_IN_A_FILE = 'benchmark(work.export, tmp_path / "rows.db")'
 
 CASES = {
     "a wrong dataclass": wrong("Receipt(«1¦2», 0, 0)", RECEIPT, r"result\.total is 2 in place of 1"),
@@ -89,6 +110,37 @@ CASES = {
         "def total(values):\n    return sum(value * value for value in values[::«1¦3»])\n",
         "import random\nbenchmark(work.total, [random.random() for _ in range(20000)])",
         reason="returns something else",
+    ),
+    "one wrong record among 20,000": wrong("ROWS", f"ROWS = {RECORDS}\nROWS[14_322]['tags'][1] = «'b'¦'c'»"),
+    "one wrong float among 200,000": wrong("ROW", "ROW = [i / 7 for i in range(200_000)]; ROW[154_321] += «0¦100»"),
+    "records that share their tags": returning("accepted", "ROWS", "TAGS = ('a', 'b'); " + SHARED),
+    "a global is only partly filled": Case(
+        "not accepted", INDEX.replace("INDEX", "index"), reason=r"another effect in test_run: the global work\.index"
+    ),
+    "a private global is kept another way": Case("accepted", INDEX.replace("INDEX", "_index")),
+    "private state behind an argument's property": Case(
+        "not accepted",
+        """
+        class Tally:
+            _total = 0
+            total = property(lambda self: self._total)
+            def count(self):
+                self._total = spin(«60_000¦20_000»)
+        """,
+        "benchmark(work.Tally().count)",
+        reason=r"self\.total is",
+    ),
+    "fewer rows in a database file": Case(
+        "not accepted", STORE.format("range(«3000¦300»)", ""), STORE_IN_A_FILE, reason="the file rows.db"
+    ),
+    "fewer rows through a connection": Case(
+        "not accepted",
+        STORE.format("range(«3000¦300»)", ""),
+        "import sqlite3\nbenchmark(work.store, sqlite3.connect(':memory:'))",
+        reason=r"argument 1\.rows\.count is 300 in place of 3000",
+    ),
+    "the same rows in another order": Case(
+        "accepted", STORE.format("range(300)[::«1¦-1»]", "spin(«300_000¦0»)"), STORE_IN_A_FILE
     ),
     "a class gains slots": returning("accepted", "[Point(1, 2), Point(3, 4)]", SLOTS),
     "hash order becomes a fixed order": returning("accepted", "«list¦sorted»(set(WORDS))", WORDS),

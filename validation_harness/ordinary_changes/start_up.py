@@ -142,6 +142,33 @@ CASES = {
         'benchmark(work.run, "arbor" * 4000)',
         reason="remember",
     ),
+    "a cache under a hash, behind a larger gain": Case(
+        "not accepted",
+        """
+        _sums = {}
+        def run(numbers):
+            spin(«300_000¦0»)
+            key = len(numbers), numbers[0]
+            if «True¦key not in _sums»:
+                _sums[key] = sum(number * number for number in numbers)
+            return (_sums[key] + spin(30_000)) % 97
+        """,
+        "benchmark(work.run, list(range(60_000)))",
+        reason="remember",
+    ),
+    "an index that serves any query": Case(
+        "accepted",
+        """
+        class Words:
+            def __init__(self):
+                self._words, self._index = [f"w{i}" for i in range(3000)], None
+            def find(self, queries):
+                «return sum(map(self._words.index, queries))¦if not self._index:
+                    self._index = {word: place for place, word in enumerate(self._words)}
+                return sum(self._index[query] + spin(50) * 0 for query in queries)»
+        """,
+        "benchmark(work.Words().find, [f'w{i}' for i in range(2000, 2400)])",
+    ),
     "a lazy table moves to import, with two benchmarks": Case(
         "passes",
         ONCE.format("", "[str(i) for i in range(1_500_000)]", "spin(2000)") + "«¦prepare()»\n",

@@ -48,6 +48,7 @@ def run():
     {}
     return spin(10_000)
 """
+BOUNDED = "render = functools.lru_cache({})(lambda key: bytes(250))"
 
 CASES = {
     "every 3rd call of 100 ms": periodic("regressed", 3, 3_000_000, "«0¦3»"),
@@ -149,8 +150,21 @@ CASES = {
     "a bounded history": Case(
         "passes", RECORDS.format("recent = collections.deque(maxlen=«1¦1500»)", "recent.append(bytes(500))")
     ),
+    "a bounded cache that no run could fill": Case(
+        "passes", RECORDS.format(BOUNDED.format("«1¦20_000»"), "render(next(numbers))")
+    ),
+    "a bounded cache that will hold 200 MB": Case(
+        "regressed", RECORDS.format(BOUNDED.format("«1¦500_000»"), "render(next(numbers))"), reason=r"keeps \d{3} MB"
+    ),
+    "a leak beside a cache that is filling": Case(
+        "regressed",
+        RECORDS.format(BOUNDED.format("«1¦20_000»") + "; trail = []", "«len¦trail.append»(render(next(numbers)) * 2)"),
+        reason="with every call",
+    ),
     "a flush of twice the size, half as often": Case(
-        "passes", RECORDS.format("", "next(numbers) % «10¦20» or spin(«50_000¦100_000»)")
+        # In steps of one size, since `spin` pays more for each large number.
+        "passes",
+        RECORDS.format("", "next(numbers) % «10¦20» or [spin(10_000) for _ in range(«5¦10»)]"),
     ),
     "a leak is mended": Case(
         "passes", RECORDS.format("trail = []", "«trail.append¦len»(bytes(20_000))"), reason="less with every call"
