@@ -182,7 +182,7 @@ class Review:
         for contrast in (each for each in near if not each.is_settled):
             # A cache that is still filling grows as a leak does, but not for as long.
             may_level_off = contrast.metric == KEPT_MEMORY and abs(contrast.difference) < self.settings.startup_mb
-            if may_level_off and contrast.long_seconds < self.longer_seconds:
+            if may_level_off and self.analysis.reader(contrast.benchmarks[0], pair).lacks_long_run(self.longer_seconds):
                 self.follow(contrast.benchmarks, pair, longer=True)
             else:
                 self.ask(questions.go_on_with(self.analysis, contrast))

@@ -129,6 +129,8 @@ class Block:
     # A version is missing where another's failure, or the budget, ended the benchmark early.
     readings: Mapping[Benchmark, Mapping[str, Reading | Failure]]
     audits: Mapping[str, list[Audit]] = field(default_factory=dict)
+    # For each version, if they differ in that: what its imports would cost if no plugin had loaded them.
+    free_imports: Mapping[str, Footprint] = field(default_factory=dict)
 
     def observed(self, benchmark: Benchmark, version: str) -> Observed | None:
         reading = self.readings[benchmark].get(version)

@@ -5,6 +5,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ..result import Progress
@@ -15,6 +16,7 @@ from .harness import Harness, Scope, Stopwatch
 from .interleave import Interleaver
 from .launcher import Launcher
 from .machine import available_memory, has_cpu_clock
+from .preloaded import cost_of_free_imports
 from .worker import Worker, WorkerFailed
 
 Readings = dict[Benchmark, dict[str, Reading | Failure]]
@@ -105,7 +107,8 @@ class ProcessRunner:
                     self._read(plan, group, tasks, core, cap_ends, readings)
                 for version, worker in group.workers.items():
                     audits[version] += worker.audits
-        return Block(plan, readings, audits)
+        block = Block(plan, readings, audits)
+        return replace(block, free_imports=cost_of_free_imports(block))
 
     def _read(
         self, plan: BlockPlan, group: Group, tasks: list[Task], core: int | None, cap_ends: float, into: Readings

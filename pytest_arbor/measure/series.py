@@ -16,6 +16,7 @@ from ..result import (
     THROUGHPUT,
     TIME,
 )
+from ..worker.messages import Footprint
 from . import costs
 from .costs import Values
 from .evidence import Pair, Sample
@@ -75,7 +76,7 @@ class SeriesReader:
         self._pair = pair
         self._threshold = threshold
         self._allowances = allowances
-        long = [each for each in samples if each.base.long_run and each.base.batches]
+        self._all_long_runs = long = [each for each in samples if each.base.long_run and each.base.batches]
         self.long_seconds = max((each.task.long_seconds for each in long), default=0.0)
         self.long_runs = [each for each in long if each.task.long_seconds == self.long_seconds]
         self._child_megabytes = max(map(costs.children, samples), default=0) * CHILD_BYTES / MEGABYTE
@@ -167,13 +168,20 @@ class SeriesReader:
         }
         return replace(series, values=values, allowance=max(amount, self._allowances.share * series.base))
 
+    def _startup(self, read: Callable[[Sample, Pair], Values | None], size: Callable[[Footprint], float]) -> Series:
+        """With the cost of new imports that a plugin has paid for. Only a benchmark's first block looks for those."""
+        free = self.samples[0].block.free_imports if self.samples else {}
+        unpaid = max(0.0, size(free[self._pair[1]]) - size(free[self._pair[0]])) if free else 0.0
+        values = self._by_block(lambda sample: read(sample, self._pair))
+        return Series({block: (old, new + unpaid) for block, (old, new) in values.items()})
+
     def _startup_time(self) -> Series:
-        series = Series(self._by_block(lambda sample: costs.startup_seconds(sample, self._pair))).times(1e3)
+        series = self._startup(costs.startup_seconds, lambda imports: imports.seconds).times(1e3)
         iterations = next((each.base.first.timing.calls for each in self.samples if each.base.first), 1)
         return self._beyond_warm_call(series, self.series(TIME).times(iterations), self._allowances.milliseconds)
 
     def _startup_memory(self) -> Series:
-        series = Series(self._by_block(lambda sample: costs.startup_bytes(sample, self._pair))).times(1 / MEGABYTE)
+        series = self._startup(costs.startup_bytes, lambda imports: imports.resident).times(1 / MEGABYTE)
         return self._beyond_warm_call(series, self.peaks, self._allowances.megabytes + self._child_megabytes)
 
     def _long_run_peak(self) -> Series:
@@ -201,10 +209,16 @@ class SeriesReader:
         if not (base_leaks or candidate_leaks):
             return series
         # Long runs differ in length, so steady growth is scaled to one number of calls.
-        own = {each.block.plan.number: min(costs.later_calls(each)) for each in self.long_runs}
-        calls = statistics.median_low(own.values())
-        values = {block: (a * calls / own[block], b * calls / own[block]) for block, (a, b) in series.values.items()}
-        return replace(series, values=values, grown_over_calls=calls)
+        calls = statistics.median_low(min(costs.later_calls(each)) for each in self.long_runs)
+        # The longest have shown that it does not level off. Shorter ones that show the growth can measure it as well.
+        shown = (each for each in self._all_long_runs if any(map(costs.grows_steadily, (each.base, each.candidate))))
+        seconds = min(each.task.long_seconds for each in shown)
+        values = {}
+        for each in (each for each in self._all_long_runs if each.task.long_seconds >= seconds):
+            base, candidate = costs.growth_bytes(each, costs.kept_bytes)
+            scale = calls / min(costs.later_calls(each)) / MEGABYTE
+            values[each.block.plan.number] = base * scale, candidate * scale
+        return replace(series, values=values, long_seconds=seconds, grown_over_calls=calls)
 
 
 _READERS: dict[str, Callable[[SeriesReader], Series]] = {

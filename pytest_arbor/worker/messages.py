@@ -233,6 +233,8 @@ class Observed:
     data_files: list[tuple[str, str]] = field(default_factory=list)
     # Each data file that was opened while a module of the side was imported, with that module's file.
     read_on_import: list[tuple[str, str]] = field(default_factory=list)
+    # The modules of libraries that the side's modules use, and that pytest's plugins had loaded before them.
+    preloaded_imports: tuple[str, ...] = ()
     # Folders of the side that its code listed.
     listed: list[str] = field(default_factory=list)
     # Each command that the test started, and whether its environment leads Python to the side.

@@ -120,7 +120,7 @@ class CloseRecorder(OutputRecorder):
     _in_full = True
 
     def _describe_inputs(self, *, is_after: bool) -> Parts:
-        modules = _own_modules(self._job.top)
+        modules = own_modules(self._job.top)
 
         def asks(value: object) -> bool:
             # Not before the call, whose work a property might do. A library's objects tell how they were used.
@@ -139,7 +139,7 @@ class CloseRecorder(OutputRecorder):
             return self._describe_each({name: database}, None, asks=is_database)
 
 
-def _own_modules(top: str) -> dict[str, ModuleType]:
+def own_modules(top: str) -> dict[str, ModuleType]:
     return {
         name: module
         for name, module in sorted(sys.modules.items())

@@ -49,6 +49,12 @@ CASES = {
     "a heavy new import": Case(
         "regressed", ONCE.format("import pandas", 0, "spin(2000)"), reason="to start up", place=r"work\.py"
     ),
+    "a heavy new import that a plugin has loaded": Case(
+        "regressed",
+        ONCE.format("from pandas import DataFrame", 0, "spin(2000)"),
+        reason="to start up",
+        files={"pytest.ini": "[pytest]\naddopts = -p pandas\n"},
+    ),
     "200 MB built on import": Case(
         "regressed", ONCE.format("SQUARES = [i * i for i in range(5_000_000)]", 0, "spin(2000)"), reason="to start up"
     ),
