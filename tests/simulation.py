@@ -89,7 +89,8 @@ class Machine:
         if task.long_seconds:
             calls = round(task.long_seconds / 1e-3)
             total = calls * seconds * self.rare_calls.get(key, 1) * math.exp(self.rng.gauss(0, 0.003))
-            kept = [Footprint(heap=round(self.leaks.get(key, 0) * calls * part / 4)) for part in (1, 2, 3, 4)]
+            leak = self.leaks.get(key, 0) * (calls + timing.calls)
+            kept = [Footprint(heap=round(leak * part / 4)) for part in (1, 2, 3, 4)]
             long_run = LongRun((Timing(calls, total, total, total),), tuple(kept), kept[-1])
         return Reading(
             Ready(),

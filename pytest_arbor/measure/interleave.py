@@ -3,6 +3,7 @@
 import contextlib
 import math
 import random
+import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +22,9 @@ BATCH_SECONDS = 0.0003
 # Long enough for the kernel, or for Python's threads, to switch several times.
 SWITCHING_BATCH_SECONDS = 0.024
 LONG_RUN_BATCH_SECONDS = 0.005
-MOST_TURNS = 40
+USUAL_TURNS, MOST_TURNS = 40, 200
+# More batches are cheaper than another block, so they go on until their ratio is known this well.
+WANTED_ERROR = 0.007
 # Batches are worth about as much time as it took to get to them, within these bounds for each version.
 LEAST_SECONDS, MOST_SECONDS = 0.012, 0.1
 # Equal numbers of calls keep inputs and state alike on all sides. They differ only where costs differ this much.
@@ -48,6 +51,15 @@ def turn_orders(versions: list[str], chance: random.Random) -> Iterator[list[str
         yield order
         yield order[::-1]
         order = chance.sample(order, len(order))
+
+
+def _agree(turns: list[Turn]) -> bool:
+    """Goes by how far the ratios scatter, never by where they lie, so stopping favours no version."""
+    seconds = ([max(each.undisturbed, 1e-12) for _, each in sorted(turn.items())] for turn in turns)
+    logs = [math.log(each[-1] / each[0]) for each in seconds]
+    middle = statistics.median(logs)
+    # The standard error of a median, from the median deviation.
+    return 1.86 * statistics.median(abs(log - middle) for log in logs) <= WANTED_ERROR * math.sqrt(len(logs))
 
 
 class Interleaver:
@@ -152,17 +164,21 @@ class Interleaver:
         self._batch_seconds = SWITCHING_BATCH_SECONDS if is_switching else LONG_RUN_BATCH_SECONDS
         set_up = 0.0 if observed else min(first.footprint.seconds for first in firsts.values())
         seconds = 4 * SWITCHING_BATCH_SECONDS if crowded else min(max(LEAST_SECONDS, set_up / 4), MOST_SECONDS)
-        rounds = self._rounds_for(SWITCHING_BATCH_SECONDS if is_switching else max(BATCH_SECONDS, seconds / MOST_TURNS))
+        rounds = self._rounds_for(
+            SWITCHING_BATCH_SECONDS if is_switching else max(BATCH_SECONDS, seconds / USUAL_TURNS)
+        )
         # A long call needs no warm-up, and is too dear to waste.
         turns = [warm_up.pop()] if not is_short or self._rounds_left <= 0 else []
-        while self._rounds_left > 0 and len(turns) < MOST_TURNS and not self._is_enough(turns, seconds):
+        while self._rounds_left > 0 and not self._is_enough(turns, seconds):
             turns.append(self._turn(rounds))
         self._add(warm_up=self._columns(warm_up), batches=self._columns(turns), crowded=dict.fromkeys(firsts, crowded))
 
     def _is_enough(self, turns: list[Turn], seconds: float) -> bool:
         spent = max(sum(turn[version].effort for turn in turns) for version in self._workers)
+        is_filled = spent >= seconds or len(turns) >= USUAL_TURNS
         # An even number, so that the order is balanced, unless that would take long.
-        return spent >= seconds and (len(turns) % 2 == 0 or self._at_once or spent >= 2 * SWITCHING_BATCH_SECONDS)
+        is_balanced = len(turns) % 2 == 0 or self._at_once or spent >= 2 * SWITCHING_BATCH_SECONDS
+        return is_filled and is_balanced and (spent >= MOST_SECONDS or len(turns) >= MOST_TURNS or _agree(turns))
 
     def _warm_up(self) -> list[Turn]:
         """Batches that find out how many rounds fill one. The first call can't tell: it may import or compile."""

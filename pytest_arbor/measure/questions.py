@@ -9,12 +9,11 @@ from .analysis import Analysis
 from .contrast import Contrast
 from .evidence import Benchmark, Pair
 from .planner import Need, Question, Urgency
+from .series import CLEAR_DISAGREEMENT
 
 # Code allocates alike from run to run, so this many readings can show that nothing changed. So can they give the
 # scale of a version that is measured alone. Neither can raise an alarm.
 FEW_BLOCKS = 3
-# A smaller disagreement of one long run is often noise, which one more is enough to dismiss.
-CLEAR_DISAGREEMENT = 0.1
 # While a regression this large is possible, there is no verdict.
 OPEN_REGRESSION = 0.10
 

@@ -16,6 +16,7 @@ from ..result import (
     THROUGHPUT,
     TIME,
 )
+from ..stats.sequential import trimmed_mean
 from ..worker.messages import Footprint
 from . import costs
 from .costs import Values
@@ -30,6 +31,8 @@ FIRST_CALL_THRESHOLD, LEAST_FIRST_CALL_CHANGE = 0.5, 5e-5
 # The long run disagrees with the short batches when they differ by this many thresholds, and by this share of the
 # change. Short batches start with cold caches, which shrinks a large ratio somewhat.
 DISAGREEING_THRESHOLDS, DISAGREEING_SHARE = 1.5, 0.2
+# A gap under CLEAR_DISAGREEMENT is often noise. It must pass so many standard errors, and show in a second long run.
+DISAGREEING_ERRORS, CLEAR_DISAGREEMENT = 2, 0.1
 # A first call is colder than later ones, and pages are counted less exactly than allocations.
 _WARM_COST_MARGIN = 1.5
 
@@ -105,7 +108,10 @@ class SeriesReader:
         totals = {block: math.log(candidate / base) for block, (base, candidate) in means.items()}
         # Held against its own process, which may have a slow layout, and against the others, which are less noisy.
         gap = statistics.fmean(costs.nearest_zero(log - logs[block], log - usual) for block, log in totals.items())
-        if abs(gap) > max(DISAGREEING_THRESHOLDS * math.log1p(self._threshold), DISAGREEING_SHARE * abs(usual)):
+        # Short batches that are too noisy to contradict the long run may yet do so, once there are more of them.
+        noise = DISAGREEING_ERRORS * trimmed_mean([*logs.values()])[1] if len(logs) > 2 else 0.0
+        least = max(DISAGREEING_THRESHOLDS * math.log1p(self._threshold), DISAGREEING_SHARE * abs(usual))
+        if abs(gap) > max(least, min(noise, CLEAR_DISAGREEMENT)):
             return Series(means, self._threshold, long_seconds=self.long_seconds, long_run_gap=gap)
         slow_calls = statistics.fmean(means[block][0] / typical[block][0] for block in means)
         return Series(typical, self._threshold, long_run_gap=gap).times(slow_calls)

@@ -56,6 +56,8 @@ class Meter:
         self.wants_another_run = False
         with contextlib.ExitStack() as self._during_run:
             self._keeps_logs = keeps_logs
+            if self.calls.rounds:
+                self._stop_keeping_logs()
             for _ in self._conversation:
                 self.wants_another_run = True
                 break
@@ -133,8 +135,7 @@ class Meter:
             calls.use_once_a_run()
         if inspect.iscoroutine(calls.result):
             calls.result.close()
-        if not self._keeps_logs:
-            self._during_run.enter_context(_dropping_logs_and_warnings())
+        self._stop_keeping_logs()
         # Wherever start-up left its garbage, later calls find the heap alike.
         gc.collect()
         self._has_threads = usage.has_threads()
@@ -210,6 +211,10 @@ class Meter:
 
         yield from self.calls.untimed(traced)
         return replace(found[0], helpers=usage.has_helpers())
+
+    def _stop_keeping_logs(self) -> None:
+        if not self._keeps_logs:
+            self._during_run.enter_context(_dropping_logs_and_warnings())
 
     def _pin(self, core: int | None) -> None:
         if core != self._core:
