@@ -240,8 +240,9 @@ class Interleaver:
         counts_rounds = self._ready.limit is not None or self._ready.has_round_setup
         if counts_rounds or dearest < UNEQUAL_FROM * min(costs.values()):
             costs = dict.fromkeys(costs, dearest)
-        # One batch runs the test anew at most once, since its set-up may take far longer than its rounds.
-        most = self._ready.limit or sys.maxsize
+        # One batch runs the test anew at most once, since its set-up may take far longer than its rounds. Where each
+        # round needs a new run, its cost holds the set-up already.
+        most = limit if (limit := self._ready.limit or 1) > 1 else sys.maxsize
         return {version: min(max(1, round(seconds / cost)), most) for version, cost in costs.items()}
 
     def _turn(self, rounds: Mapping[str, int], slices: int = 1) -> Turn:
