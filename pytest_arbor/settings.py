@@ -37,6 +37,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     timeout: Positive = 300.0
     memory_limit_mb: Positive | None = None
     build: str | None = None
+    install: str | None = None
     benchmarks: tuple[str, ...] = ()
     import_roots: tuple[str, ...] = ()
     linked: tuple[str, ...] = ()

@@ -96,6 +96,11 @@ def build_parser() -> argparse.ArgumentParser:
     for command in (run, record):
         command.add_argument("--budget", type=duration, metavar="T", help="measuring time for each node")
 
+    merge = add("merge", "join the results of a gate's shards into one verdict")
+    merge.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    merge.add_argument("--markdown", type=Path, metavar="PATH", help="write the result as Markdown")
+    merge.add_argument("--junitxml", type=Path, metavar="PATH", help="write the result as JUnit XML")
+
     harvest = add("harvest", "apply the best node's patch to the current branch")
     harvest.add_argument("id", nargs="?", metavar="ID", help="default: the best node")
     harvest.add_argument("--commit", action="store_true", help="commit it with its hypothesis and gain")

@@ -181,6 +181,12 @@ def do_record(args: Namespace) -> int:
     return record(_project(args), args)
 
 
+def do_merge(args: Namespace) -> int:
+    from .merge import run_merge
+
+    return run_merge(args)
+
+
 def do_harvest(args: Namespace) -> int:
     from .judging import harvest
 
