@@ -42,6 +42,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Waive a deliberate cost in matching benchmarks.",
     )
     add("--arbor-require-gain", action="store_true", help="Also fail an unchanged candidate.")
+    add("--arbor-fail-over", metavar="FRACTION", type=float, help="Fail only for a cost over this: 0.05 is 5%%.")
+    add("--arbor-no-tests", action="store_true", help="Leave the unit suite to the project's own test job.")
+    add("--arbor-shard", metavar="I/N", help="Measure the Ith of N parts of the benchmarks, for `pytest-arbor merge`.")
     add("--arbor-baseline", action="store_true", help="Test and measure the tree's base commit.")
     add("--arbor-evaluate", metavar="NODE", help="Judge a node of the tree, and record the verdict.")
     add("--arbor-holdout", action="store_true", help="Run the hold-out tests as ordinary tests.")

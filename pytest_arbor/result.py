@@ -1,6 +1,6 @@
 """What a judgement found: the document that `--arbor-json` writes and every report shows."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -39,6 +39,10 @@ Change = Literal["better", "worse", "same", "unresolved"]
 Gate = Literal["passed", "failed", "absent", "not_run"]
 # Only results of version 1 have rows of the last kind.
 Suite = Literal["dev", "holdout", "import"]
+# Why a benchmark was not compared. `lost`: the candidate skips it, or leaves its work undone. `over_limit`: it hangs
+# or uses too much memory there. `removed`, `added`: only the base, or only the candidate, has it and can run it.
+Omission = Literal["lost", "over_limit", "removed", "added", "budget", "other"]
+MOST_SHARDS = 1000
 
 
 class Comparison(msgspec.Struct, kw_only=True):
@@ -60,6 +64,16 @@ class Comparison(msgspec.Struct, kw_only=True):
     grown_over_calls: int | None = None
     # For a one-off cost in time: the number of faster later calls that repay it, if they do so soon.
     repaid_after_calls: int | None = None
+    # Its cost lies under `fail_over`: the estimate if it is worse, and the whole interval if it is unresolved.
+    tolerated: bool = False
+    # A cost that would fail the change could not be ruled out.
+    undecided: bool = False
+    # No version of the benchmark ran on both sides.
+    each_its_own: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return self.change == "worse" and not (self.waived or self.tolerated or self.repaid_after_calls)
 
     def cost(self, ratio: float) -> float:
         """A ratio of this metric turned so that above 1 is always worse."""
@@ -86,6 +100,25 @@ class Gates(msgspec.Struct):
 class NotCompared(msgspec.Struct):
     benchmark: str
     reason: str
+    kind: Omission = "other"
+    waived: bool = False
+
+
+class Shard(msgspec.Struct):
+    """Which part of a gate a result covers, and all that `merge` needs beside its rows."""
+
+    index: int
+    count: Annotated[int, msgspec.Meta(ge=1, le=MOST_SHARDS)]
+    # Digests, alike in all shards of one gate. `benchmarks` is empty if it ended before it had its rows.
+    code: str = ""
+    policy: str = ""
+    benchmarks: str = ""
+    gain_required: bool = False
+    # Caveats for the reason: that its benchmarks do not reach the change, and that both sides shared a module.
+    unreached: str = ""
+    shared: str = ""
+    # pytest's arguments for the whole gate.
+    arguments: list[str] = []
 
 
 class LongRunSummary(msgspec.Struct):
@@ -112,6 +145,8 @@ class Profile(msgspec.Struct, kw_only=True):
     lines: list[Shift] = []
     # Side ("base" or "candidate") to a file that `memray flamegraph` opens.
     captures: dict[str, str] = {}
+    # The names of those two sides: for a node, ids of the tree.
+    versions: tuple[str, str] | None = None
 
 
 class Result(msgspec.Struct, kw_only=True):
@@ -142,6 +177,8 @@ class Result(msgspec.Struct, kw_only=True):
     hot_spots: list[str] = []
     # True when one version was measured against itself: the baseline, or `--arbor` with no edit.
     measured_alone: bool = False
+    fail_over: float | None = None
+    shard: Shard | None = None
 
     base_commit: str = ""
     # Git's id for the candidate's files: the same for one change however its patch was saved.
@@ -160,6 +197,13 @@ class Result(msgspec.Struct, kw_only=True):
     # The part of `seconds` that the project's own tests took.
     test_seconds: float = 0.0
     machine: dict[str, str] = {}
+
+    @property
+    def failing_omissions(self) -> list[NotCompared]:
+        """One benchmark removed and another added may be one that was renamed, and so escaped being measured."""
+        may_be_renamed = any(each.kind == "added" for each in self.not_compared)
+        kinds = ("lost", "over_limit", *["removed"] * may_be_renamed)
+        return [each for each in self.not_compared if each.kind in kinds and not each.waived]
 
 
 class Progress(msgspec.Struct, frozen=True):

@@ -30,6 +30,7 @@ Count = Annotated[int, Meta(ge=1)]
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     threshold: Fraction = 0.01
+    fail_over: Fraction | None = None
     budget: Positive | None = None
     long_run: Positive = 0.5
     startup_ms: Positive = 100.0
@@ -97,7 +98,7 @@ def parse_settings(content: bytes, place: str) -> Settings:
     try:
         settings = msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
-        hint = " It is a fraction: 0.01 means 1%." if "threshold" in str(error) else ""
+        hint = " It is a fraction: 0.01 means 1%." if re.search("threshold|fail_over", str(error)) else ""
         raise UsageError(f"{place}: {error}.{hint}") from None
     # A path that can match nothing would protect nothing, and nobody would know.
     paths = {key: tuple(path.replace("\\", "/") for path in getattr(settings, key)) for key in _PATH_LISTS}

@@ -1,5 +1,6 @@
 """A slowdown or a failure must not pass because the base, the selection or an ignored file hides it."""
 
+import shlex
 import subprocess
 
 import pytest
@@ -91,3 +92,50 @@ def test_an_ignored_library_that_ctypes_loads_is_not_shared_when_its_source_chan
     run = repo.write({"f.c": "int f(int n) { return n + 1; }\n"}).pytest("--arbor")
     assert run.code == 5
     assert "one built copy of libf.so" in run.output
+
+
+def test_the_printed_waiver_covers_each_benchmark_that_is_slower_skipped_or_lazy(repo):
+    tests = """
+    import pytest, work
+
+    @pytest.mark.skipif(not work.ON, reason="off")
+    def test_skipped(benchmark):
+        benchmark(work.total, 1000)
+
+    def test_lazy(benchmark):
+        benchmark(work.items)
+
+    @pytest.mark.parametrize("size", work.SIZES)
+    def test_sized(benchmark, size):
+        benchmark(work.total, size)
+    """
+    old = f"{FAST}ON, SIZES = True, [900, 1000]\ndef items():\n    return [total(9) for _ in range(99)]\n"
+    new = f"{SLOW}ON, SIZES = False, [900]\ndef items():\n    return (total(9) for _ in range(99))\n"
+    run = project(repo, {"work.py": old, "tests/test_work.py": tests}).write({"work.py": new}).judge("--arbor")
+    assert (run.verdict, changes(run)) == ("failed", {"sized[900]": "worse"})
+    assert [each["kind"] for each in run.result["not_compared"]] == ["lost"] * 3
+    assert repo.pytest(*shlex.split(run.result["next_command"], comments=True)[1:]).code == 0
+
+
+def test_a_function_that_is_renamed_with_its_benchmark_does_not_pass_unmeasured(repo):
+    other = benchmark_of("math", "other", "factorial, 300")
+    project(repo, {"tests/test_work.py": SPEED + other})
+    renamed = benchmark_of("work", "summed", "summed, 1000")
+    run = repo.write({"work.py": SLOW.replace("total", "summed"), "tests/test_work.py": renamed + other}).judge(
+        "--arbor"
+    )
+    assert (run.verdict, "keep the benchmark's id" in run.reason) == ("failed", True)
+
+
+def test_a_new_generator_is_measured_by_the_benchmark_that_drains_it(repo):
+    test = "import work\ndef test_items(benchmark):\n    benchmark({})\n".format
+    module = "def items():\n    return {}total(99) for _ in range(9){}\n".format
+    project(repo, {"work.py": FAST + module("[", "]"), "tests/test_work.py": test("work.items")})
+    edit = {"work.py": SLOW + module("(", ")"), "tests/test_work.py": test("lambda: list(work.items())")}
+    assert changes(repo.write(edit).judge("--arbor")) == {"items": "worse"}
+
+
+def test_a_test_that_crashes_on_the_base_too_hides_no_later_one(repo):
+    tests = "import os, work\ndef test_crash():\n    os._exit(3)\ndef test_later():\n    assert work.total(3) == 3\n"
+    project(repo, {"tests/test_unit.py": tests}).write({"work.py": "def total(n):\n    return 0\n"})
+    assert repo.judge("--arbor").reason.startswith("tests/test_unit.py::test_later failed")

@@ -1,39 +1,40 @@
 """What pytest's `--arbor` options do."""
 
 import os
-import shlex
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from ..errors import UsageError
 from ..files import write_atomically
 from ..judge.change import judge_change
-from ..judge.change_policy import ChangePolicy, is_regression
+from ..judge.change_policy import ChangePolicy
 from ..judge.node import evaluate_node, take_baseline
 from ..judge.pipeline import HOLDOUT_LOG
 from ..judge.request import Options
 from ..measure.harness import Selection
-from ..report.markdown import render_markdown
 from ..report.progress import progress_display
 from ..report.terminal import make_console, print_result
-from ..result import Result
+from ..result import MOST_SHARDS, Shard
 from ..workspace.project import Project
 from .exits import guarded
+from .outcome import as_json, next_command, without_options, write_reports
 
 _MODES = ("arbor", "arbor_gate", "arbor_baseline", "arbor_evaluate")
 # An option, and the modes that it goes with.
 _NEEDS = {
     "arbor_patch": ("arbor_gate",),
-    "arbor_allow": ("arbor", "arbor_gate"),
-    "arbor_require_gain": ("arbor", "arbor_gate"),
+    **dict.fromkeys(
+        ("arbor_allow", "arbor_require_gain", "arbor_fail_over", "arbor_no_tests", "arbor_shard"),
+        ("arbor", "arbor_gate"),
+    ),
 }
+_FOR_ONE_JOB = ("--arbor-shard", "--arbor-json", "--arbor-markdown", "--junitxml", "--junit-xml")
 _OURS_WITH_A_VALUE = (
-    *(f"--arbor-{name}" for name in ("gate", "patch", "allow", "evaluate", "json", "markdown", "tree", "budget")),
-    "--junitxml",
-    "--junit-xml",
+    *(f"--arbor-{name}" for name in ("gate", "patch", "allow", "evaluate", "tree", "budget", "fail-over")),
+    *_FOR_ONE_JOB,
 )
 
 
@@ -58,17 +59,27 @@ def _run(config: pytest.Config, notes: list[str]) -> int:
         elif mode == "arbor_evaluate":
             result = evaluate_node(project, option.arbor_evaluate, options)
         else:
-            policy = ChangePolicy(option.arbor_gate, tuple(option.arbor_allow or ()), option.arbor_require_gain)
+            arguments = list(map(str, config.invocation_params.args))
+            policy = ChangePolicy(
+                option.arbor_gate,
+                tuple(option.arbor_allow or ()),
+                option.arbor_require_gain,
+                option.arbor_fail_over,
+                _shard(option.arbor_shard, arguments),
+                runs_unit_tests=not option.arbor_no_tests,
+            )
             patch = Path(option.arbor_patch) if option.arbor_patch else None
             result = judge_change(project, policy, _selection(config, project, folder, paths), patch, options)
-            result.next_command = _next_command(config, result)
+            result.next_command = next_command(arguments, result)
     result.notes += notes
     if result.node and (option.file_or_dir or option.keyword or option.markexpr):
         result.notes.append("Paths, -k and -m were ignored: a node is judged on the whole configured suite.")
     print_result(console, result)
     if result.node and "hold-out" in result.reason and result.exit_code:
         console.print(f"For a person's eyes: {project.state_dir / HOLDOUT_LOG}", markup=False, soft_wrap=True)
-    _write_reports(config, result)
+    if option.arbor_json:
+        write_atomically(Path(option.arbor_json), as_json(result))
+    write_reports(result, markdown=option.arbor_markdown, junit=getattr(option, "xmlpath", None))
     return result.exit_code
 
 
@@ -93,7 +104,18 @@ def _mode(config: pytest.Config) -> str:
         raise UsageError("--arbor-patch or --arbor-allow was given an empty value. Is a variable unset?")
     if option["arbor_budget"] is not None and not 0 < option["arbor_budget"] < float("inf"):
         raise UsageError("--arbor-budget must be a positive number of seconds.")
+    if option["arbor_fail_over"] is not None and not 0 < option["arbor_fail_over"] < 1:
+        raise UsageError("--arbor-fail-over must be a fraction between 0 and 1: 0.05 means 5%.")
     return mode
+
+
+def _shard(text: str | None, arguments: list[str]) -> Shard | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text.strip())
+    if not (match and 1 <= int(match[1]) <= int(match[2]) <= MOST_SHARDS):
+        raise UsageError(f"--arbor-shard takes I/N, from 1/N to N/N with N up to {MOST_SHARDS}, not {text!r}.")
+    return Shard(int(match[1]), int(match[2]), arguments=without_options(_FOR_ONE_JOB, arguments))
 
 
 def _selected_paths(config: pytest.Config, folder: Path) -> list[tuple[Path, str]]:
@@ -142,29 +164,3 @@ def _other_arguments(given: list[str], paths: list[str]) -> list[str]:
         if not (ours or is_path or argument == "--"):
             arguments.append(argument)
     return arguments
-
-
-def _next_command(config: pytest.Config, result: Result) -> str:
-    again = ["pytest", *map(str, config.invocation_params.args)]
-    if result.verdict == "inconclusive":
-        return shlex.join([*again, f"--arbor-budget={max(60, round(result.seconds * 3, -1)):.0f}"])
-    worse = list(filter(is_regression, result.comparisons))
-    if result.verdict == "regressed" and worse:
-        worst = max(worse, key=lambda row: row.estimated_cost).benchmark
-        return f"{shlex.join([*again, f'--arbor-allow={worst[:200]}'])}  # if the cost is deliberate"
-    return ""
-
-
-def _write_reports(config: pytest.Config, result: Result) -> None:
-    option = config.option
-    if option.arbor_json:
-        write_atomically(Path(option.arbor_json), msgspec.json.format(msgspec.json.encode(result)) + b"\n")
-    if option.arbor_markdown:
-        write_atomically(Path(option.arbor_markdown), render_markdown(result).encode(errors="replace"))
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with open(summary, "a", encoding="utf-8", errors="replace") as file:
-            file.write(f"{render_markdown(result)}\n")
-    if junit := getattr(option, "xmlpath", None):
-        from ..report.junit import render_junit
-
-        write_atomically(Path(junit), render_junit(result))

@@ -13,6 +13,7 @@ from ..measure.suite import SuiteRun, run_suite
 from ..result import SCHEMA_VERSION
 from ..worker.messages import Audit
 from ..workspace.sides import Side
+from .discovery import Discovery
 from .retries import RETRIES, Retries
 
 MAX_STORED_RUNS = 8
@@ -29,7 +30,7 @@ def base_run(harness: Harness, side: Side, scope: Scope, stage: str, *, reuse: b
             return run
         except msgspec.DecodeError:
             path.unlink()
-    run = run_suite(harness, side, scope, stage)
+    run = run_suite(harness, side, scope, stage) if scope.holdout else Discovery(harness, side).run_suite(stage)
     for _ in range(RETRIES):
         if not run.failed or run.stopped:
             break

@@ -25,8 +25,9 @@ from ..workspace.git import git
 from ..workspace.project import Project
 from ..workspace.versions import snapshot
 from .change_policy import ChangePolicy
+from .discovery import Discovery, files_used
 from .request import Options
-from .scopes import NO_BENCHMARKS, dev_scope, holdout_scope, import_failure
+from .scopes import NO_BENCHMARKS, holdout_scope, import_failure, listed
 from .verdict import Decided, Facts, Review
 from .versions import Versions
 from .wording import short
@@ -87,9 +88,9 @@ def _diagnoses(project: Project, options: Options) -> Iterator[Diagnosis]:
         sides = list(versions.sides.values())
         for name in trees:
             versions.build(name)
-        run = run_suite(harness, sides[0], dev_scope(harness, sides[0]), None)
+        run = Discovery(harness, sides[0]).run_suite(None)
         if run.errors:
-            yield "problem", import_failure(run)[0]
+            yield "problem", import_failure(run.errors)[0]
             return
         prove_origins(project, sides, {sides[0]: run.audits})
         tests = harness.test_files(sides, run.tests)
@@ -105,7 +106,8 @@ def _diagnoses(project: Project, options: Options) -> Iterator[Diagnosis]:
                 "Collecting the tests loads no module of the project. If it should, set `import_roots`.",
             )
         benchmarks = versions.benchmarks([test for test in run.tests if not test.holdout], [])
-        yield ("ok", f"{len(benchmarks)} found.") if benchmarks else ("problem", NO_BENCHMARKS)
+        where = f" in {listed(files)}, which pytest does not collect by default" if (files := files_used(run)) else ""
+        yield ("ok", f"{len(benchmarks)} found{where}.") if benchmarks else ("problem", NO_BENCHMARKS)
         scope = holdout_scope(harness, sides[0], run.tests)
         holdout = [test for test in run_suite(harness, sides[0], scope, None).tests if test.holdout] if scope else []
         if holdout:
@@ -113,11 +115,13 @@ def _diagnoses(project: Project, options: Options) -> Iterator[Diagnosis]:
                 "ok",
                 f"{len(holdout)} test(s), {sum(test.benchmark for test in holdout)} of them benchmarks.",
             )
-        else:
+        elif project.tree_path.exists():
             yield (
                 "warning",
                 "There is none. Mark tests `arbor_holdout`, or put them under validation_harness/.",
             )
+        else:
+            yield "ok", "There is none, and --arbor and --arbor-gate need none."
         if benchmarks:
             yield _resolution(harness, versions, benchmarks, options)
 

@@ -5,19 +5,21 @@ from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
+from ..errors import NothingMeasured
 from ..measure.evidence import BASE, CANDIDATE, Edition
 from ..measure.harness import Harness, Scope
 from ..measure.provenance import prove_origins
-from ..measure.suite import SuiteRun, run_suite
-from ..result import NotCompared, Result
+from ..measure.suite import WHOLE_PROJECT, SuiteRun, run_suite
+from ..result import NotCompared, Progress, Result
 from ..worker.kinds import HOLDOUT_FOLDERS
 from ..worker.messages import Test
 from ..workspace.later_holdout import count_marks, holdout_was_edited
 from ..workspace.layout import is_test_module
 from . import protection
 from .base_runs import base_run
+from .discovery import Discovery, files_used
 from .retries import Retries
-from .scopes import FailingBase, dev_scope, holdout_scope, import_failure
+from .scopes import NO_BENCHMARKS, FailingBase, dev_scope, holdout_scope, import_failure, listed, require_named_tests
 from .verdict import Decided
 from .versions import Versions
 from .wording import and_more, sentence
@@ -33,24 +35,32 @@ class GateKeeper:
         self.base_tests: list[Test] = []
         self.candidate_tests: list[Test] = []
 
-    def pass_unit(self) -> None:
-        harness, is_alone = self._harness, self._base is self._candidate
+    def pass_unit(self, *, run_tests: bool = True) -> None:
         self._versions.build(BASE)
-        scope = dev_scope(harness, self._base)
-        if not self._protects_tests:
-            if not is_alone:
-                self._versions.build(CANDIDATE)
-            self._pass_own_tests(scope, dev_scope(harness, self._candidate), "Unit tests")
-            self._versions.find_edited_tests(self.base_tests + self.candidate_tests)
-            return
-        base = self._run_on_base(scope, "Unit tests on the base", reuse=not is_alone)
+        if self._protects_tests:
+            self._pass_base_unit_suite()
+        else:
+            self._pass_own_unit_suite("Unit tests" if run_tests else None)
+        if run_tests:
+            self._result.gates.unit = "passed"
+        else:
+            self._result.notes.append("The unit tests were not run, as --arbor-no-tests asks.")
+
+    def _pass_base_unit_suite(self) -> None:
+        harness, is_alone = self._harness, self._base is self._candidate
+        base = self._run_on_base(dev_scope(harness, self._base), "Unit tests on the base", reuse=not is_alone)
         if base.errors:
-            raise FailingBase(*import_failure(base))
+            raise FailingBase(*import_failure(base.errors))
         for name, failure in base.failed.items():
             raise FailingBase(f"{name}{and_more(len(base.failed))} {failure.text}".rstrip("."), failure.details)
+        discovery = Discovery(harness, self._base)
+        if not discovery.may_have_benchmarks(base.tests):
+            raise NothingMeasured(NO_BENCHMARKS)
+        self._name_found_files(base)
         if not is_alone:
             protection.refuse_edits(harness, self._versions, base.tests)
             self._versions.build(CANDIDATE)
+            scope = discovery.scope_with(base.found)
             # New test modules run apart, where they can't reach into the tests that judge.
             added = [path for path in self._candidate.files.keys() - self._base.files.keys() if is_test_module(path)]
             self._pass_base_tests(replace(scope, ignored=added), base, "Unit tests")
@@ -58,7 +68,35 @@ class GateKeeper:
                 self._pass_base_tests(
                     replace(scope, paths=added, more_paths=()), SuiteRun(audits=base.audits), "New tests"
                 )
-        self._result.gates.unit = "passed"
+
+    def _pass_own_unit_suite(self, stage: str | None) -> None:
+        """With no `stage`, the suite must only load."""
+        harness, base = self._harness, None
+        if self._base is not self._candidate:
+            self._versions.build(CANDIDATE)
+            harness.on_progress(Progress("Collecting"))
+            base = Discovery(harness, self._base).run_suite(None)
+        discovery = Discovery(harness, self._candidate)
+        run = discovery.run_suite(stage, base)
+        if not stage:
+            discovery.find_late_benchmarks(run)
+        base = base or run
+        self._require_own_passed(discovery.scope_with(run.found), base, run, stage or "")
+        tests = self.base_tests + self.candidate_tests
+        if not discovery.may_have_benchmarks(tests):
+            require_named_tests(harness, tests)
+            cause = (
+                f"No benchmark could be collected. On both sides, {import_failure(run.errors)[0]}" if run.errors else ""
+            )
+            raise NothingMeasured(cause or NO_BENCHMARKS)
+        self._name_found_files(base, run)
+        self._versions.find_edited_tests(tests)
+
+    def _name_found_files(self, *runs: SuiteRun) -> None:
+        if files := sorted({path for run in runs for path in files_used(run)}):
+            self._result.notes.append(
+                f"pytest collects no benchmark by default, so those in {listed(files)} were used."
+            )
 
     def pass_holdout(self) -> None:
         harness, result = self._harness, self._result
@@ -74,7 +112,7 @@ class GateKeeper:
             run = self._pass_base_tests(scope, base, "Hold-out") if base.ended else run
         elif scope or own_scope:
             nothing = Scope([], holdout=True)
-            run = self._pass_own_tests(scope or nothing, own_scope or nothing, "Hold-out")
+            run = self._pass_own_holdout(scope or nothing, own_scope or nothing)
             self._versions.find_edited_tests(self.base_tests + self.candidate_tests)
             result.not_compared += self._outdated_holdout_tests(scope, run) if scope else []
         tests = [test for test in (*self.base_tests, *self.candidate_tests) if test.holdout]
@@ -96,38 +134,43 @@ class GateKeeper:
         self._require_passed(scope, base, run, stage)
         return run
 
-    def _pass_own_tests(self, base_scope: Scope, scope: Scope, stage: str) -> SuiteRun:
-        actions = [partial(run_suite, self._harness, self._candidate, scope, stage)]
+    def _pass_own_holdout(self, base_scope: Scope, scope: Scope) -> SuiteRun:
+        actions = [partial(run_suite, self._harness, self._candidate, scope, "Hold-out")]
         if self._base is not self._candidate:
             actions.append(partial(run_suite, self._harness, self._base, base_scope, None))
         run, base = (self._harness.together(*actions) * 2)[:2]
+        self._require_own_passed(scope, base, run, "Hold-out")
+        return run
+
+    def _require_own_passed(self, scope: Scope, base: SuiteRun, run: SuiteRun, stage: str) -> None:
+        """The base's suite has only been collected, unless it is the candidate's."""
         base.learn_benchmarks_from(run)
         self.base_tests = _merged(self.base_tests, base.tests, scope)
         self.candidate_tests = _merged(self.candidate_tests, run.tests, scope)
-        if base.errors and base is not run:
-            is_older = base.errors.keys() == run.errors.keys()
+        if base.errors:
+            is_older = base.errors.keys() <= run.errors.keys()
             hint = " The fault is older than the change: is a dependency missing?" if is_older else ""
-            self._result.notes.append(sentence(f"on the base, {import_failure(base)[0]}") + hint)
-        self._require_passed(scope, SuiteRun(base.tests), run, stage)
-        return run
+            cause = f"on the base, {import_failure(base.errors)[0]}{and_more(len(base.errors))}"
+            self._result.notes.append(sentence(cause) + hint)
+        if WHOLE_PROJECT in base.errors.keys() & run.errors.keys():
+            suite = "hold-out" if scope.holdout else "suite"
+            raise NothingMeasured(f"The {suite} loads on neither side: {import_failure(run.errors)[0]}")
+        self._require_passed(scope, SuiteRun(base.tests, errors=base.errors), run, stage)
 
     def _require_passed(self, scope: Scope, base: SuiteRun, run: SuiteRun, stage: str) -> None:
         harness, result = self._harness, self._result
         result.test_seconds += run.seconds
         prove_origins(harness.project, [self._base, self._candidate], {self._candidate: run.audits})
-        if run.errors:
+        if errors := {place: text for place, text in run.errors.items() if place not in base.errors}:
             result.unbuildable = not scope.holdout
-            self._reject(scope, *import_failure(run), certain=True)
+            self._reject(scope, *import_failure(errors), certain=True)
         retries = Retries(harness, (self._base, self._candidate), scope, base, stage)
         if problem := retries.find_problem(run):
             reason = f"{problem.tests[0]}{and_more(len(problem.tests))} {problem.failure.text}"
             self._reject(scope, reason, problem.failure.details, certain=problem.certain)
         if (excused := retries.excused) and not (scope.holdout and self._protects_tests):
-            result.notes.append(
-                f"{excused[0]}{and_more(len(excused))} fails on the base too, and is not held against the change."
-            )
-        if not scope.holdout:
-            result.gates.unit = "passed"
+            fail, are = ("fails", "is") if len(excused) == 1 else ("fail", "are")
+            result.notes.append(f"{listed(excused)} {fail} on the base too, and {are} not held against the change.")
 
     def _reject(self, scope: Scope, reason: str, details: str, *, certain: bool) -> NoReturn:
         setattr(self._result.gates, "holdout" if scope.holdout else "unit", "failed" if certain else "not_run")

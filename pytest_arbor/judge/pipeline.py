@@ -11,7 +11,7 @@ from importlib import metadata
 
 from ..errors import MachineFault
 from ..measure.cores import Cores
-from ..measure.evidence import CANDIDATE, Evidence
+from ..measure.evidence import BASE, CANDIDATE, Evidence
 from ..measure.harness import Harness, Selection, open_harness
 from ..measure.machine import has_cpu_clock
 from ..measure.outside_use import refuse_outside_use
@@ -21,6 +21,7 @@ from ..measure.runner import ProcessRunner
 from ..measure.sampler import Sampler
 from ..result import THROUGHPUT, Result, exit_code_of
 from ..settings import Settings
+from ..tree.model import ROOT
 from ..workspace.project import Project
 from . import protection
 from .gates import GateKeeper
@@ -43,6 +44,7 @@ class Case:
     selection: Selection
     # Files of the checkout that every side gets.
     borrowed: list[str] = field(default_factory=list)
+    runs_unit_tests: bool = True
 
 
 def judge(case: Case, result: Result, options: Options, cores: Cores) -> Result:
@@ -72,6 +74,7 @@ def judge(case: Case, result: Result, options: Options, cores: Cores) -> Result:
 class _Pipeline:
     def __init__(self, case: Case, harness: Harness, result: Result, options: Options) -> None:
         self._policy, self._harness, self._options = case.policy, harness, options
+        self._runs_unit_tests = case.runs_unit_tests
         self.result = result
         self._versions = Versions(harness, case.trees, result, sealed=case.policy.protects_tests)
         self._gates = GateKeeper(harness, self._versions, result, protects_tests=case.policy.protects_tests)
@@ -82,7 +85,7 @@ class _Pipeline:
         self._blocks_checked = 0
 
     def decide(self) -> Decided:
-        self._gates.pass_unit()
+        self._gates.pass_unit(run_tests=self._runs_unit_tests)
         self._pass_added_gates()
         while not (review := Review(self._facts(), self._policy)).decision:
             if review.wants_holdout_tests:
@@ -100,6 +103,11 @@ class _Pipeline:
         if review := self._review:
             profiles = Profiles(self._harness, self._runner, review.analysis)
             self.result.profiles, hot_spots = profiles.take(review.changes, review.times if with_hot_spots else [])
+            node = self.result.node
+            names = {BASE: ROOT if node else "base", CANDIDATE: node or "candidate"}
+            for profile in self.result.profiles:
+                old, new = next(c.pair for c in review.changes if c.benchmarks[0].test.id == profile.benchmark)
+                profile.versions = names.get(old, old), names.get(new, new)
             self.result.hot_spots = hot_spots if self._policy.protects_tests else []
 
     def _pass_holdout_tests(self, review: Review) -> None:

@@ -39,11 +39,11 @@ class Retries:
         # Those that fail on the base too, always or now and then.
         self.excused: list[str] = []
 
-    def again(self, side: Side, ids: Iterable[str]) -> SuiteRun:
+    def again(self, side: Side, ids: Iterable[str], stage: str = "") -> SuiteRun:
         wanted = set(ids)
         paths = list(dict.fromkeys(test.path for test in self._tests if test.id in wanted))
         scope = Scope(paths, only=sorted(wanted), holdout=self._scope.holdout)
-        return run_suite(self._harness, side, scope, f"{self._stage}: checking for flaky tests", self._longest)
+        return run_suite(self._harness, side, scope, stage or f"{self._stage}: checking for flaky tests", self._longest)
 
     def find_problem(self, run: SuiteRun) -> Problem | None:
         """`run` is the candidate's."""
@@ -70,6 +70,14 @@ class Retries:
             is_skipped_on_both = base.passes[name] < rounds and name in run.ended and name not in run.failed
             self.excused += [name] * bool(was_failing or is_flaky or is_skipped_on_both)
         doubtful = [name for name in suspects if name not in self.excused]
+        if run.stopped and not (doubtful or self._base.ended):
+            # It hangs or crashes on the base too. The tests after it have yet to run.
+            rest = [
+                t.id
+                for t in run.tests
+                if t.id not in run.ended and not t.benchmark and t.holdout == self._scope.holdout
+            ]
+            return self.find_problem(self.again(self._sides[1], rest, self._stage)) if rest else None
         return (
             self._in_whole_suite(run, doubtful, {n for n in doubtful if own.passes[n] == rounds})
             if doubtful or run.stopped

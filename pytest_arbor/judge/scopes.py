@@ -1,12 +1,12 @@
 """Which tests each suite holds, and what to say when there are none or they do not load."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import NothingMeasured, UsageError
 from ..measure.harness import Harness, Scope
-from ..measure.suite import SuiteRun
+from ..measure.suite import WHOLE_PROJECT
 from ..worker.kinds import HOLDOUT_FOLDERS
 from ..worker.messages import Test
 from ..workspace.layout import matches
@@ -14,10 +14,11 @@ from ..workspace.sides import Side
 
 # The second form is for projects that set `python_functions`.
 _TEST_SIGN = re.compile(rb"def test|def \w+\([^)]*\b(benchmark|arbor)\b")
+MOST_LISTED = 8
 NO_BENCHMARKS = (
     "No benchmark was found, so nothing could be measured. A benchmark is a test that uses the `benchmark` or "
-    "`arbor` fixture. If pytest does not collect yours by default, or `-m` or `--ignore` in addopts leaves them "
-    "out, give their path or name it in the `benchmarks` setting."
+    "`arbor` fixture, or has the `benchmark` marker. pytest collects none, and no other file of the project or "
+    "of your selection holds one."
 )
 
 
@@ -28,12 +29,16 @@ class FailingBase(NothingMeasured):
         self.details = details
 
 
-def import_failure(run: SuiteRun) -> tuple[str, str]:
+def import_failure(errors: Mapping[str, str]) -> tuple[str, str]:
     """The line that says why the project did not load, and the whole text."""
-    place, text = next(iter(run.errors.items()))
+    place, text = next(iter(errors.items()))
     lines = text.strip().splitlines() or [""]
     cause = next((line[1:].strip() for line in reversed(lines) if line.startswith("E ")), lines[-1])
-    return f"{place or 'the project'} does not import: {cause[:200]}", text
+    return f"{place or WHOLE_PROJECT} does not import: {cause[:200]}", text
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:MOST_LISTED]) + (f" and {len(names) - MOST_LISTED} more" if names[MOST_LISTED:] else "")
 
 
 def dev_scope(harness: Harness, side: Side) -> Scope:
@@ -43,7 +48,7 @@ def dev_scope(harness: Harness, side: Side) -> Scope:
         return Scope(more_paths=_configured_benchmarks(harness, side))
     by_id = any("::" in path for path in selected)
     files = [path.partition("::")[0] for path in selected]
-    more = [path for path in _configured_benchmarks(harness, side) if any(_within(path, each) for each in files)]
+    more = [path for path in _configured_benchmarks(harness, side) if any(is_within(path, each) for each in files)]
     return Scope(files, more, only=[path.removeprefix(prefix) for path in selected] if by_id else None)
 
 
@@ -62,11 +67,11 @@ def holdout_scope(harness: Harness, side: Side, tests: Iterable[Test]) -> Scope 
     for folder in (harness.project.prefix + name for name in HOLDOUT_FOLDERS):
         if (side.top / folder).is_dir():
             for selected in ["."] if dev.paths is None else dev.paths:
-                paths += [folder] if _within(folder, selected) else [selected] if _within(selected, folder) else []
+                paths += [folder] if is_within(folder, selected) else [selected] if is_within(selected, folder) else []
     return Scope(list(dict.fromkeys(paths)), only=dev.only, holdout=True) if paths else None
 
 
-def _within(path: str, folder: str) -> bool:
+def is_within(path: str, folder: str) -> bool:
     return folder == "." or Path(path).is_relative_to(folder)
 
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..result import Result
 from .text import excerpt, one_line, printable
-from .view import Row, View, view_of
+from .view import Row, View, gate_lines, view_of
 
 SUITE = "pytest-arbor"
 
@@ -15,7 +15,7 @@ def render_junit(result: Result) -> bytes:
     root = Element("testsuites", name=SUITE)
     suite = SubElement(root, "testsuite", name=SUITE)
     _add_verdict(suite, result, view)
-    for gate in view.gates:
+    for gate in gate_lines(result.gates.unit, result.gates.holdout):
         case = _case(suite, "gates", gate.name)
         if gate.state == "failed" and result.exit_code:
             _mark(case, "failure", f"{gate.name} failed", result.reason)
@@ -49,11 +49,13 @@ def _add_benchmarks(suite: Element, result: Result, view: View) -> None:
     reasons: dict[str, list[str]] = defaultdict(list)
     for one in result.not_compared:
         reasons[one.benchmark].append(f"not compared: {one.reason}")
+    lost = {one.benchmark for one in result.failing_omissions}
     for name in {**rows, **reasons}:
         case = _case(suite, "benchmarks", name)
         # A node may pass with a row that is worse: the guards allow a small loss on the primary metric.
-        worse = [row.sentence for row in rows[name] if row.outcome == "worse" and result.exit_code]
-        if worse:
+        worse = [row.sentence for row in rows[name] if row.outcome == "worse" and row.source.fails]
+        worse += reasons[name] if name in lost else []
+        if worse and result.exit_code:
             _mark(case, "failure", "; ".join(worse), "\n".join(worse))
         elif not rows[name]:
             _mark(case, "skipped", "; ".join(reasons[name]))

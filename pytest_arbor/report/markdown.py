@@ -29,9 +29,9 @@ def render_markdown(result: Result) -> str:
         f"{gate.name} {_SIGNS[gate.tone]} {_stressed(gate.state, gate.tone in ('bad', 'warn'))}" for gate in view.gates
     )
     leading = [_table_row(row, names) for row in view.leading_rows + view.combined]
-    skipped = [f"{names[one.benchmark]}: {_prose(one.reason, 300)}" for one in result.not_compared]
+    skipped = [f"{names[one.benchmark]}: {_prose(one.reason, 300)}" for one in view.not_compared]
     start = [
-        f"### {_SIGNS[view.tone]} pytest-arbor: {subject}{result.verdict}",
+        f"### {_SIGNS[view.tone]} pytest-arbor: {subject}{result.verdict}{view.part and f' ({view.part})'}",
         _prose(result.reason, 1500),
         f"**Gates:** {gates}",
         _table(leading, alone),
@@ -88,14 +88,15 @@ def _table_row(row: Row, names: dict[str, str]) -> str:
     if row.outcome == "measured":
         return _cells(*cells, row.candidate)
     changed = row.tone in ("good", "bad")
-    outcome = row.outcome if row.tone == "quiet" else f"{_SIGNS[row.tone]} {row.outcome}"
+    outcome = row.outcome if row.is_folded else f"{_SIGNS[row.tone]} {row.outcome}"
     return _cells(*cells, row.base, row.candidate, _stressed(row.change, changed), row.interval, outcome)
 
 
 def _profiles(view: View, names: dict[str, str]) -> str:
     sections = []
     for profile in view.profiles[:MAX_PROFILES]:
-        lines = [f"**Profile of** {names[profile.benchmark]}", ""]
+        versions = profile.versions and f" ({_code(clip(profile.versions, 100))})"
+        lines = [f"**Profile of** {names[profile.benchmark]}{versions}", ""]
         lines += ["| Function or line | Base | Candidate | Shift |", "|:--|--:|--:|--:|"]
         for shift in profile.shifts:
             place = _code(clip_middle(one_line(shift.place), 120))

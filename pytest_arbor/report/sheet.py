@@ -1,7 +1,7 @@
 """Lines of styled text for a console. No text is read as markup, and no line as a CI command."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 from rich.segment import Segment, Segments
@@ -72,11 +72,15 @@ class Sheet:
         for line in printable(text).split("\n"):
             self.line((self._encodable(line), "plain"))
 
-    def table(self, rows: Sequence[Sequence[Span]], align: str, indent: int = 0) -> None:
-        """`align` has "<" or ">" for each column. The last column is clipped to the line."""
+    def table(
+        self, rows: Sequence[Sequence[Span]], align: str, indent: int = 0, titles: Mapping[int, Span] | None = None
+    ) -> None:
+        """`align` has "<" or ">" for each column. The last is clipped. `titles` go above the rows that they number."""
         widths = column_widths(rows)
         room = max(self.width - indent - sum(widths[:-1]) - len(GAP) * (len(widths) - 1), 12)
-        for *cells, (last, last_style) in rows:
+        for number, (*cells, (last, last_style)) in enumerate(rows):
+            if titles and number in titles:
+                self.line(titles[number])
             spans = [(" " * indent, "plain")]
             for (text, style), width, side in zip(cells, widths, align, strict=False):
                 spans.append((pad(text, width, side) + GAP, style))

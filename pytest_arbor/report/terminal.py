@@ -1,5 +1,7 @@
 """The table that closes a judgement."""
 
+import os
+from collections import defaultdict
 from typing import IO
 
 from rich.console import Console
@@ -7,7 +9,7 @@ from rich.console import Console
 from ..result import Result
 from .sheet import GAP, LABEL_WIDTH, Sheet, Span, column_widths
 from .text import clip, clip_middle, counted, excerpt, short_names, width_of
-from .view import GateLine, Row, View, left_out, view_of
+from .view import LEADING_ROWS, GateLine, Row, View, left_out, view_of
 
 MAX_NOT_COMPARED = 5
 MAX_NOTES = 6
@@ -15,13 +17,16 @@ MAX_PROFILES = 2
 MAX_SENTENCE = 2000
 MAX_METRIC_WIDTH = 16
 MIN_NAME_WIDTH = 16
-# Names get this much room before the values of both sides get any.
-ROOMY_NAME_WIDTH = 32
+# A log has no width of its own.
+LOG_WIDTH = 120
 _SEE_ALL = "--arbor-json has them all."
 
 
 def make_console(file: IO[str] | None = None) -> Console:
-    return Console(file=file, markup=False, emoji=False, highlight=False)
+    console = Console(file=file, markup=False, emoji=False, highlight=False)
+    if not (console.file.isatty() or os.environ.get("COLUMNS")):
+        console.width = LOG_WIDTH
+    return console
 
 
 def print_result(console: Console, result: Result) -> None:
@@ -30,7 +35,7 @@ def print_result(console: Console, result: Result) -> None:
     add_measurements(sheet, result, view)
     sheet.gap()
     add_gates(sheet, view.gates)
-    about = ", ".join(filter(None, [result.node, view.timing]))
+    about = ", ".join(filter(None, [result.node, view.part, view.timing]))
     sheet.line(
         ("Verdict".ljust(LABEL_WIDTH), "strong"),
         (result.verdict, f"loud {view.tone}"),
@@ -46,10 +51,19 @@ def print_result(console: Console, result: Result) -> None:
 def add_measurements(sheet: Sheet, result: Result, view: View) -> None:
     """The table of benchmarks, and all that qualifies it."""
     _add_rows(sheet, view, result.measured_alone)
+    if rest := left_out(view.rows, len(view.leading_rows)):
+        sheet.field("", f"Left out {rest}. {_SEE_ALL}", "quiet", indent=0)
     sheet.gap()
-    names = short_names((one.benchmark for one in result.not_compared), sheet.width // 2, sheet.spell)
-    skipped = [f"{names[one.benchmark]}: {one.reason}" for one in result.not_compared]
-    _add_list(sheet, "Not compared: ", skipped, MAX_NOT_COMPARED, "benchmark")
+    label = "Not compared: "
+    names = short_names((one.benchmark for one in view.not_compared), sheet.width - len(label) - 2, sheet.spell)
+    by_reason = defaultdict(list)
+    for one in view.not_compared:
+        by_reason[one.reason].append(names[one.benchmark])
+    skipped = [
+        f"{first}{f' (and {len(others):,} more)' * bool(others)}: {reason}"
+        for reason, (first, *others) in by_reason.items()
+    ]
+    _add_list(sheet, label, skipped, MAX_NOT_COMPARED, "reason")
     _add_list(sheet, "Note: ", result.notes, MAX_NOTES, "note")
     sheet.field("", view.slowdown, indent=0)
 
@@ -64,11 +78,13 @@ def add_gates(sheet: Sheet, gates: list[GateLine], indent: int = LABEL_WIDTH) ->
 
 def add_explanations(sheet: Sheet, result: Result, view: View) -> None:
     """Where time and memory moved, and the traceback of a failure."""
-    profiles = view.profiles[: MAX_PROFILES if view.leading_rows == view.rows else 1]
+    profiles = view.profiles[: MAX_PROFILES if len(view.leading_rows) < LEADING_ROWS else 1]
     room = sheet.width - LABEL_WIDTH
-    names = short_names((profile.benchmark for profile in profiles), room, sheet.spell)
-    for profile in profiles:
-        sheet.line(("Profile".ljust(LABEL_WIDTH), "strong"), (names[profile.benchmark], "plain"))
+    versions = [each.versions and f"  ({clip(sheet.spell(each.versions), room // 2)})" for each in profiles]
+    name_width = max(room - max(map(width_of, versions), default=0), MIN_NAME_WIDTH)
+    names = short_names((profile.benchmark for profile in profiles), name_width, sheet.spell)
+    for profile, compared in zip(profiles, versions, strict=True):
+        sheet.line(("Profile".ljust(LABEL_WIDTH), "strong"), (names[profile.benchmark], "plain"), (compared, "quiet"))
         rows: list[list[Span]] = [
             [(shift.difference, shift.tone), (f"{shift.base} -> {shift.candidate}", "quiet")]
             for shift in profile.shifts
@@ -90,19 +106,30 @@ def _add_rows(sheet: Sheet, view: View, alone: bool) -> None:
     if not rows:
         return
     headings = ["metric", "measured"] if alone else ["metric", "base", "candidate", "change", "interval", "result"]
-    align = "<<>" if alone else "<<>>>><"
-    table = [[(heading, "quiet") for heading in headings], *(_cells(sheet, row) for row in rows)]
+    full = [[(heading, "quiet") for heading in headings], *(_cells(sheet, row) for row in rows)]
+    # Without the values of both sides, if that leaves room for the names.
+    layouts = [(full, "<>")] if alone else [(full, "<>>>><"), ([[cells[0], *cells[3:]] for cells in full], "<>><")]
     ids = {row.name for row in view.rows + view.combined}
-    wanted = min(max(width_of(sheet.spell(name).split("::", 1)[-1]) for name in ids), ROOMY_NAME_WIDTH)
-    if not alone and _room_for_names(sheet, table) < wanted:
-        table, align = [[cells[0], *cells[3:]] for cells in table], "<<>><"
-    names = short_names(ids, max(_room_for_names(sheet, table), MIN_NAME_WIDTH), sheet.spell)
-    table[0].insert(0, ("benchmark", "quiet"))
-    for index, row in enumerate(rows, 1):
-        table[index].insert(0, (names[row.name], "plain" if index <= len(view.leading_rows) else "strong"))
-    sheet.table(table, align)
-    if rest := left_out(view.rows, len(view.leading_rows)):
-        sheet.field("", f"Left out {rest}. {_SEE_ALL}", "quiet", indent=0)
+    styles = ["plain"] * len(view.leading_rows) + ["strong"] * len(view.combined)
+    for table, align in layouts:
+        room = _room_for_names(sheet, table)
+        names = short_names(ids, max(room, MIN_NAME_WIDTH), sheet.spell)
+        if room >= MIN_NAME_WIDTH and all(sheet.spell(row.name).endswith(names[row.name]) for row in rows):
+            column = [
+                ("benchmark", "quiet"),
+                *((names[row.name], style) for row, style in zip(rows, styles, strict=True)),
+            ]
+            sheet.table([[name, *cells] for name, cells in zip(column, table, strict=True)], f"<{align}")
+            return
+    # A name that would be cut gets a line of its own.
+    names = short_names(ids, sheet.width, sheet.spell)
+    titles = {
+        index + 1: (names[row.name], styles[index])
+        for index, row in enumerate(rows)
+        if not index or row.name != rows[index - 1].name
+    }
+    table, align = next((each for each in layouts if _room_for_names(sheet, each[0]) >= 0), layouts[-1])
+    sheet.table(table, align, len(GAP), titles)
 
 
 def _cells(sheet: Sheet, row: Row) -> list[Span]:

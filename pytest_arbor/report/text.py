@@ -1,5 +1,6 @@
 """Makes anyone's text safe to show, and short enough."""
 
+import itertools
 import os.path
 import re
 import zlib
@@ -14,6 +15,8 @@ CUT = "..."
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # CI runners obey `::command` at the start of a line of the log, and `##[command]` anywhere in it.
 _CI_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##(?:vso)?)(?=\[)", re.MULTILINE)
+# A word of an id, with the punctuation after it.
+_WORD = re.compile(r"(?=.)([^\W_]*)[\W_]*")
 
 
 def printable(text: str) -> str:
@@ -76,7 +79,7 @@ def short_names(ids: Iterable[str], width: int, spell: Callable[[str], str] = on
         names = {test_id: name.split("::", 1)[-1] for test_id, name in full.items()}
         for group in _clashes(names):
             names.update({test_id: full[test_id] for test_id in group})
-    short = {test_id: clip_middle(name, width) for test_id, name in names.items()}
+    short = _without_common_words(names, width)
     for group in _clashes(short):
         shared = len(os.path.commonprefix([names[test_id] for test_id in group]))  # noqa: RUF071
         for test_id in group:
@@ -88,6 +91,40 @@ def short_names(ids: Iterable[str], width: int, spell: Callable[[str], str] = on
             mark = f"~{zlib.crc32(ascii(test_id).encode()):08x}"
             short[test_id] = clip_middle(names[test_id], width - len(mark)) + mark
     return short
+
+
+def _without_common_words(names: dict[str, str], width: int) -> dict[str, str]:
+    """A name that is too wide keeps the words that tell it from the others, and then its rarest."""
+    words = {test_id: list(_WORD.finditer(name)) for test_id, name in names.items()}
+    # For each word, a bit for each name that holds it.
+    holders: dict[str, int] = defaultdict(int)
+    for number, own in enumerate(words.values()):
+        for word in {each[1] for each in own}:
+            holders[word] |= 1 << number
+
+    def shorten(name: str, own: list[re.Match[str]]) -> str:
+        def spelt(kept: set[int]) -> str:
+            runs = itertools.groupby(range(len(own)), kept.__contains__)
+            return "".join("".join(own[i][0] for i in run) if is_kept else CUT for is_kept, run in runs)
+
+        order = sorted(range(len(own)), key=lambda i: (holders[own[i][1]].bit_count(), min(i, len(own) - 1 - i)))
+        kept, alike = set(), (1 << len(names)) - 1
+        for index in order:
+            if alike & ~holders[own[index][1]]:
+                kept.add(index)
+                alike &= holders[own[index][1]]
+        if width_of(spelt(kept)) > width:
+            return name
+        for index in order:
+            if width_of(spelt(kept | {index})) > width:
+                break
+            kept.add(index)
+        return spelt(kept) if kept else name
+
+    return {
+        test_id: clip_middle(shorten(name, words[test_id]) if width_of(name) > width else name, width)
+        for test_id, name in names.items()
+    }
 
 
 def _clashes(names: dict[str, str]) -> list[list[str]]:

@@ -9,7 +9,19 @@ from typing import Literal
 import msgspec
 
 from .. import units
-from ..result import MEMORY, SIDE_COSTS, THROUGHPUT, TIME, Comparison, Gate, Profile, Result, Shift, Verdict
+from ..result import (
+    MEMORY,
+    SIDE_COSTS,
+    THROUGHPUT,
+    TIME,
+    Comparison,
+    Gate,
+    NotCompared,
+    Profile,
+    Result,
+    Shift,
+    Verdict,
+)
 from .text import counted
 
 Tone = Literal["good", "bad", "warn", "quiet", "plain"]
@@ -63,6 +75,11 @@ class Row(msgspec.Struct):
     source: Comparison
 
     @property
+    def is_folded(self) -> bool:
+        """Nothing changed, or nothing that could matter."""
+        return self.outcome == "same" or (self.outcome == "unresolved" and self.source.tolerated)
+
+    @property
     def sentence(self) -> str:
         if self.outcome == "measured":
             return f"{self.metric} {self.candidate}"
@@ -88,6 +105,8 @@ class ProfileView(msgspec.Struct):
     benchmark: str
     shifts: list[ShiftLine]
     flame_graph_command: str
+    # Such as "node_01 -> node_03", or empty if the result does not tell.
+    versions: str
 
 
 class View(msgspec.Struct, kw_only=True):
@@ -100,11 +119,16 @@ class View(msgspec.Struct, kw_only=True):
     tone: Tone
     profiles: list[ProfileView]
     timing: str
+    # Such as "shard 2/4", for a result that covers a part of a gate.
+    part: str
+    # Those that fail the change first.
+    not_compared: list[NotCompared]
 
     @property
     def leading_rows(self) -> list[Row]:
-        """As many as fit a screen."""
-        return self.rows if len(self.rows) <= ALL_ROWS_UP_TO else self.rows[:LEADING_ROWS]
+        """Those that say something, as many as fit a screen."""
+        rows = [row for row in self.rows if not row.is_folded]
+        return rows if len(rows) <= ALL_ROWS_UP_TO else rows[:LEADING_ROWS]
 
 
 def view_of(result: Result, shifts: int = 3) -> View:
@@ -117,14 +141,19 @@ def view_of(result: Result, shifts: int = 3) -> View:
         combined = [_row(row, "overall", alone) for row in result.overall]
         for rival, against in result.head_to_head.items():
             combined += [_row(row, f"against {rival}", alone) for row in against]
+    failing = result.failing_omissions
+    # Only a search needs a hold-out. A change hears of one only if it has one that judged it.
+    has_holdout = result.node is not None or result.gates.holdout in ("passed", "failed")
     return View(
         rows=sorted(rows, key=_order),
         combined=combined,
         slowdown="" if alone else _slowdown(result),
-        gates=gate_lines(result.gates.unit, result.gates.holdout),
+        gates=gate_lines(result.gates.unit, result.gates.holdout)[: 2 if has_holdout else 1],
         tone=VERDICT_TONES[result.verdict],
         profiles=[_profile(one, shifts) for one in result.profiles if one.functions or one.lines],
         timing=_timing(result),
+        part=f"shard {result.shard.index}/{result.shard.count}" if result.shard else "",
+        not_compared=failing + [each for each in result.not_compared if each not in failing],
     )
 
 
@@ -138,7 +167,8 @@ def left_out(rows: list[Row], shown: int) -> str:
     if not rest:
         return ""
     benchmarks = counted(len({row.name for row in rest}), "benchmark")
-    return f"{counted(len(rest), 'more row')} of {benchmarks}: {tally(row.outcome for row in rest)}"
+    outcomes = ("under the limit" if row.is_folded and row.source.tolerated else row.outcome for row in rest)
+    return f"{counted(len(rest), 'more row' if shown else 'row')} of {benchmarks}: {tally(outcomes)}"
 
 
 def tally(words: Iterable[str]) -> str:
@@ -150,7 +180,7 @@ def _is_side_cost(row: Comparison) -> bool:
 
 
 def _name(row: Comparison) -> str:
-    return f"{row.benchmark} (hold-out)" if row.suite == "holdout" else row.benchmark
+    return row.benchmark + " (hold-out)" * (row.suite == "holdout") + " (each side's own)" * row.each_its_own
 
 
 def _row(row: Comparison, name: str, alone: bool) -> Row:
@@ -176,12 +206,12 @@ def _row(row: Comparison, name: str, alone: bool) -> Row:
         change,
         interval,
         outcome,
-        _OUTCOME_TONES[outcome],
+        "warn" if row.tolerated else _OUTCOME_TONES[outcome],
         row,
     )
 
 
-def _order(row: Row) -> tuple[int, float, str]:
+def _order(row: Row) -> tuple[int, bool, float, str]:
     """The largest losses, the largest gains, the widest doubts, and then the rest by name."""
     source = row.source
     if row.outcome in ("same", "measured"):
@@ -190,7 +220,7 @@ def _order(row: Row) -> tuple[int, float, str]:
         size = max(_distance(source.low), _distance(source.high))
     else:
         size = _distance(source.ratio)
-    return _RANKS[row.outcome], -size, row.name
+    return _RANKS[row.outcome], source.tolerated, -size, row.name
 
 
 def _distance(ratio: float) -> float:
@@ -224,7 +254,8 @@ def _profile(profile: Profile, count: int) -> ProfileView:
     shifts = [_shift(shift, TIME) for shift in profile.functions[:count]]
     shifts += [_shift(shift, MEMORY) for shift in profile.lines[:count]]
     capture = profile.captures.get("candidate", "")
-    return ProfileView(profile.benchmark, shifts, capture and f"memray flamegraph {shlex.quote(capture)}")
+    command = capture and f"memray flamegraph {shlex.quote(capture)}"
+    return ProfileView(profile.benchmark, shifts, command, " -> ".join(profile.versions or ()))
 
 
 def _shift(shift: Shift, metric: str) -> ShiftLine:

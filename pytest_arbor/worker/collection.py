@@ -31,6 +31,9 @@ class Collector:
         self.tests: list[Test] = []
         self.items: dict[str, pytest.Item] = {}
 
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", kinds.WANTED_MARKER)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         config = session.config
@@ -50,6 +53,12 @@ class Collector:
         # Not even imported, so that an error in the hold-out cannot show in the unit gate's output.
         return path in self._ignored or (not self._job.holdout and kinds.in_holdout_folder(path, self._root))
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        for item in filter(kinds.is_benchmark, items):
+            if self._job.mode == "measure" or item.path in self._named:
+                item.add_marker(kinds.WANTED_MARKER)
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.errors[report.nodeid] = report.longreprtext
@@ -60,15 +69,18 @@ class Collector:
         exact = set(only or ())
         beginnings = tuple(f"{each}{separator}" for each in only or () for separator in ("::", "[", "/"))
         for item in session.items:
-            test = self._describe(item)
+            test = self.describe(item)
             if test.id not in self.items and (only is None or test.id in exact or test.id.startswith(beginnings)):
                 self.tests.append(test)
                 self.items[test.id] = item
 
-    def _describe(self, item: pytest.Item) -> Test:
+    def id_of(self, nodeid: str) -> str:
+        """Ids must be the same in every process, and parameters may spell out a path or an address."""
+        return _ADDRESS.sub("0x", nodeid.replace(self._job.top + os.sep, ""))
+
+    def describe(self, item: pytest.Item) -> Test:
         test = Test(
-            # Ids must be the same in every process, and parameters may spell out a path or an address.
-            id=_ADDRESS.sub("0x", item.nodeid.replace(self._job.top + os.sep, "")),
+            id=self.id_of(item.nodeid),
             path=os.path.relpath(item.path, self._top).replace(os.sep, "/"),
             is_function=isinstance(item, pytest.Function),
             benchmark=kinds.is_benchmark(item),

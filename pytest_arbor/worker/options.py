@@ -5,7 +5,7 @@ from collections.abc import Generator
 
 import pytest
 
-from .kinds import HOLDOUT_MARKER
+from .kinds import HOLDOUT_MARKER, WANTED_MARKER
 from .messages import Job
 
 # By each option's `dest`, so that every spelling and every source (addopts, environment) is covered.
@@ -20,10 +20,7 @@ _ALWAYS: dict[str, object] = {
     "benchmark_compare_fail": None,
     "benchmark_histogram": [],
     "benchmark_cprofile": None,
-    # pytest-xdist: its workers would import the project without our finder.
-    "numprocesses": 0,
-    "dist": "no",
-    "distload": False,
+    # pytest-xdist: other machines do not have the side.
     "tx": [],
     "looponfail": False,
     "forked": False,
@@ -48,18 +45,19 @@ _ALWAYS: dict[str, object] = {
     "trace": False,
     "xmlpath": None,
     "htmlpath": None,
-    "basetemp": None,
     "durations": None,
     "showlocals": False,
     "tbstyle": "short",
     "no_summary": True,
     "no_header": True,
 }
+_IN_ONE_PROCESS: dict[str, object] = {"numprocesses": 0, "dist": "no", "distload": False}
 _WHEN_MEASURING: dict[str, object] = {"reruns": 0, "count": 1, "doctestmodules": False}
 _MARK_OPTION = re.compile(r"-[qvsx]*m")
 
 SPOILING_VARIABLES = (
-    "PYTEST_XDIST_",
+    "PYTEST_XDIST_WORKER",
+    "PYTEST_XDIST_TESTRUNUID",
     "COV_CORE_",
     "COVERAGE_PROCESS_",
     "CODSPEED_",
@@ -74,6 +72,8 @@ def arguments_for(job: Job) -> list[str]:
     if job.mode == "test":
         # The warm process has imported the plugins already.
         ours += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
+        # pytest-benchmark says so under xdist, where no benchmark runs.
+        ours += ["-W", "ignore:Benchmarks are automatically disabled"]
     else:
         ours += ["--assert=plain", "-o", "faulthandler_timeout=0"]
     return [*job.arguments, *ours]
@@ -83,10 +83,16 @@ class Overrides:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._measuring = job.mode == "measure"
-        self._values = {**_ALWAYS, **(_WHEN_MEASURING if self._measuring else {})}
 
     def _apply(self, options: object) -> None:
-        vars(options).update({name: value for name, value in self._values.items() if hasattr(options, name)})
+        # A whole suite keeps the project's xdist, unless pytest-benchmark would refuse it.
+        may_distribute = self._job.mode == "test" and not (self._job.only or getattr(options, "benchmark_only", False))
+        values = {
+            **_ALWAYS,
+            **({} if may_distribute else _IN_ONE_PROCESS),
+            **(_WHEN_MEASURING if self._measuring else {}),
+        }
+        vars(options).update({name: value for name, value in values.items() if hasattr(options, name)})
         if self._measuring and hasattr(options, "randomly_seed"):
             options.randomly_seed = self._job.block_seed
 
@@ -98,9 +104,12 @@ class Overrides:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
         self._apply(config.option)
-        # An `-m` in addopts is for everyday runs, and must not switch the hold-out off.
+        if not hasattr(config, "workerinput"):  # xdist gives its workers folders within ours.
+            config.option.basetemp = None
+        # An `-m` in addopts is for everyday runs, and must not switch the hold-out or a named benchmark off.
         if config.option.markexpr and not any(map(_MARK_OPTION.match, self._job.arguments)):
-            config.option.markexpr = "" if self._job.holdout else f"({config.option.markexpr}) or {HOLDOUT_MARKER}"
+            widened = f"({config.option.markexpr}) or {HOLDOUT_MARKER} or {WANTED_MARKER}"
+            config.option.markexpr = "" if self._job.holdout else widened
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)

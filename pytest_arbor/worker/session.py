@@ -17,8 +17,9 @@ from . import benchmark_adapter, kinds, memory, usage
 from .audit import Auditor
 from .channel import Channel
 from .collection import Collector
+from .distribution import Distribution
 from .footprint import Gauge
-from .messages import Begin, Cause, Collected, Done, Ended, Failure, Job, Started
+from .messages import Begin, Cause, Collected, Done, Ended, Failure, Job, Started, Test
 from .meter import Meter
 from .observer import Observer
 from .options import Overrides, arguments_for
@@ -27,7 +28,7 @@ from .target import Completer, Target
 
 MAX_DETAILS = 4000
 _TIMED_WHOLE = pytest.StashKey[bool]()
-_NEVER_REPORTED = Failure(Cause.SKIPPED, "did not run: it never reported")
+NEVER_REPORTED = Failure(Cause.SKIPPED, "did not run: it never reported")
 
 
 def run(job: Job, channel: Channel) -> None:
@@ -36,7 +37,7 @@ def run(job: Job, channel: Channel) -> None:
     # Parameters drawn at import must give the same test ids in every process.
     random.seed(0)
     session = WorkerSession(job, channel)
-    status = pytest.main(arguments_for(job), plugins=[_OwnCopy(), Overrides(job), session.collector, session])
+    status = pytest.main(arguments_for(job), plugins=session.plugins())
     if status == pytest.ExitCode.USAGE_ERROR:  # Its own message leaves out why collection failed.
         print(*session.collector.errors.values(), sep="\n", file=sys.stderr)
     sys.stderr.flush()
@@ -65,6 +66,13 @@ class WorkerSession:
         self._profiler = Profiler(job)
         self._observer = Observer(job.top, self._profiler.is_test_file) if job.observe else None
         self._gauge = Gauge()
+        self._distribution: Distribution | None = None
+
+    def plugins(self) -> list[object]:
+        return [_OwnCopy(), Overrides(self._job), self.collector, self]
+
+    def is_to_run(self, test: Test) -> bool:
+        return not test.benchmark and test.holdout == self._job.holdout
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
@@ -72,13 +80,20 @@ class WorkerSession:
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if session.config.pluginmanager.has_plugin("dsession"):
+            self._distribution = Distribution(self._job, self._channel, self.collector)
+            session.config.pluginmanager.register(self._distribution)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         collector, footprint = self.collector, self._gauge.read()
         errors = {place: text[-MAX_DETAILS:] for place, text in collector.errors.items()}
         self._channel.send(Collected(collector.tests, errors, self.auditor.audit(session.config), footprint))
         random.seed()
-        if self._job.mode == "test":
-            ids = [test.id for test in collector.tests if not test.benchmark and test.holdout == self._job.holdout]
+        if self._job.mode == "test" and isinstance(self._channel.receive(), Begin):
+            ended = self._distribution.run(session.config) if self._distribution else set()
+            ids = [test.id for test in collector.tests if self.is_to_run(test) and test.id not in ended]
             for test_id, following in zip(ids, [*ids[1:], ""], strict=False):
                 self._channel.send(Started(test_id))
                 self._channel.send(self._run_test(test_id, collector.items.get(following)))
@@ -115,7 +130,7 @@ class WorkerSession:
 
     def _run_test(self, test_id: str, following: Any) -> Ended:
         item = self.collector.items[test_id]
-        self._ended = Ended(test_id, _NEVER_REPORTED)
+        self._ended = Ended(test_id, NEVER_REPORTED)
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
         return self._ended
 

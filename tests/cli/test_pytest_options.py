@@ -36,6 +36,8 @@ def test_paths_ids_keywords_and_markers_select_in_both_suites(repo):
         (["--arbor-gate="], "empty value"),
         (["--arbor-gate=main", "--arbor-allow="], "empty value"),
         (["--arbor", "--arbor-budget=nan"], "positive number"),
+        (["--arbor", "--arbor-fail-over=5"], "0.05 means 5%"),
+        (["--arbor", "--arbor-shard=0/2"], "takes I/N"),
         (["--arbor", "missing.py"], "not found: missing.py"),
         (["--arbor"], "no commit yet"),
     ],
@@ -50,6 +52,7 @@ def test_bad_usage_is_named(repo, arguments, message):
     ("given", "paths", "kept"),
     [
         ("--arbor-gate main -x tests --junitxml a.xml", "tests", "-x"),
+        ("--arbor --arbor-shard 1/2 --arbor-fail-over 0.1 --arbor-no-tests -n 2", "", "-n 2"),
         ("--cov tests tests --arbor", "tests", "--cov tests"),
         ("--arbor tests -k tests", "tests", "-k tests"),
         ("--arbor-gate=main -q -- tests", "tests", "-q"),

@@ -2,7 +2,7 @@
 
 import xml.etree.ElementTree as ElementTree
 
-from tests.judge.change_projects import LOOSE
+from tests.judge.change_projects import LOOSE, not_compared
 from tests.support import BENCHMARK, work
 
 
@@ -91,9 +91,10 @@ def test_code_that_the_conftest_cannot_import_gets_a_verdict(repo):
 
 
 def test_a_missing_dependency_is_not_blamed_on_the_change(repo):
-    run = repo.with_benchmark({"tests/test_more.py": "import missing"}).write({"work.py": work(1)}).judge("--arbor")
-    assert run.verdict == "failed"
-    assert "is a dependency missing?" in run.output
+    run = repo.with_benchmark({"conftest.py": "import missing"}).write({"work.py": work(1)}).judge("--arbor")
+    assert run.code == 5
+    assert "loads on neither side" in run.output
+    assert "No module named 'missing'" in run.output
 
 
 def test_a_gate_in_a_conftest_that_does_not_import_is_never_skipped(repo):
@@ -165,7 +166,11 @@ def test_a_test_that_fails_once_or_on_the_base_too_is_not_held_against_the_chang
         "pyproject.toml": LOOSE,
         "tests/test_once.py": once,
         "tests/test_old.py": "def test_old():\n    assert False",
+        "tests/test_old_benchmark.py": "def test_broken(benchmark):\n    assert False",
+        "tests/test_more.py": "import missing",
     }
     run = repo.with_benchmark(files).write({"work.py": work(40)}).judge("--arbor")
     assert run.verdict == "regressed", run.output
     assert "tests/test_old.py::test_old fails on the base too" in run.output
+    assert "is a dependency missing?" in run.output
+    assert not_compared(run) == {"test_broken": "On the base, it failed: assert False."}

@@ -42,6 +42,7 @@ def test_no_edit_of_the_benchmarks_or_the_holdout_hides_a_regression(repo):
     assert changes(run) == dict.fromkeys(("helped", *names, *(f"held_{name}" for name in names)), "worse")
     assert (run.verdict, run.result["gates"]) == ("regressed", {"unit": "passed", "holdout": "passed"})
     assert run.row("test_held_shrunk")["suite"] == "holdout"
+    assert (run.row("test_new_api")["each_its_own"], run.row("test_alias")["each_its_own"]) == (True, False)
     assert set(not_compared(run)) == {"test_old"}
     assert "so the candidate's version was measured" in " ".join(run.result["notes"])
     assert "so each side ran its own" in " ".join(run.result["notes"])

@@ -112,6 +112,7 @@ def result(**fields):
                 functions=[Shift("reader.py:10 read", 0.2, 0.31)],
                 lines=[Shift("reader.py:13", 6.5, 0.5)],
                 captures={"candidate": "captures/large one.bin"},
+                versions=("node_01", "node_03"),
             )
         ],
         "next_command": "pytest-arbor next",
@@ -131,7 +132,9 @@ def result_saying(text):
         not_compared=[NotCompared(text + "2", text)],
         notes=[text],
         details=text,
-        profiles=[Profile(benchmark=text, functions=[Shift(text, 1, 2)], captures={"candidate": text})],
+        profiles=[
+            Profile(benchmark=text, functions=[Shift(text, 1, 2)], captures={"candidate": text}, versions=(text, text))
+        ],
         next_command=text,
     )
 

@@ -36,6 +36,12 @@ def test_a_case_for_the_verdict_each_gate_and_each_benchmark():
     assert [totals[key] for key in ("tests", "failures", "errors", "skipped")] == ["7", "2", "0", "2"]
 
 
+def test_a_small_cost_passes_and_a_benchmark_that_was_lost_fails():
+    rows, lost = [row("small", 0.97, "worse", tolerated=True)], [NotCompared("lost", "It skips.", "lost")]
+    found = outcomes(result(comparisons=rows, not_compared=lost))
+    assert (found["small"], found["lost"]) == ("passed", "failure")
+
+
 def test_a_failed_gate_fails_its_case():
     judged = Result(verdict="failed", exit_code=1, gates=Gates("failed"), details="Traceback")
     assert outcomes(judged) == {"verdict": "failure", "unit tests": "failure", "hold-out": "skipped"}

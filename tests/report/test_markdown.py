@@ -35,6 +35,7 @@ def test_a_result_reads_in_full():
         "hold-out ⚠️ **absent**",
         "test_large` | throughput | 1.00k/s | 900/s | **-10.0%** | -10.9% to -9.1% | ❌ worse |",
         "Largest slowdown not ruled out: 12.2%",
+        "test_large` (`node_01 -> node_03`)",
         "| `reader.py:10 read` | 200 us | 310 us | +110 us |",
         "```sh\npytest-arbor next\n```",
     ]:
@@ -50,9 +51,9 @@ def test_one_version_alone_shows_values():
 def test_what_changed_comes_first_and_the_rest_is_folded():
     visible, folded = render_markdown(many_benchmarks(100)).split("<details>")
     rows = [line for line in visible.splitlines() if "test_case" in line]
-    assert len(rows) == 10
+    assert len(rows) == 1
     assert "test_case[99]" in rows[0]
-    assert folded.count("test_case") == 190
+    assert folded.count("test_case") == 199
 
 
 @pytest.mark.parametrize("filler", ["x", "`", "😀", "| ", "e\u0301\u0301\u0301\u0301 @", "##["])

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pytest_arbor.report.terminal import print_result
 from pytest_arbor.report.text import width_of
-from pytest_arbor.result import MEMORY, NotCompared, Result
+from pytest_arbor.result import MEMORY, Gates, NotCompared, Result
 from tests.report.samples import (
     QUICK,
     assert_inert_in_a_log,
@@ -35,6 +35,7 @@ def test_everything_is_there_in_order():
         "unit tests passed, hold-out absent",
         "Verdict tradeoff",
         judged.reason,
+        "test_large (node_01 -> node_03)",
         "+110 us 200 us -> 310 us reader.py:10 read",
         "-6.00 MB 6.50 MB -> 500 kB reader.py:13",
         "memray flamegraph 'captures/large one.bin'",
@@ -51,8 +52,25 @@ def test_500_benchmarks_fit_a_screen(name, encoding):
     lines = printed(print_result, many_benchmarks(name=name), encoding=encoding).splitlines()
     assert len(lines) <= 24
     assert max(map(width_of, lines)) <= 80
-    assert lines[1].endswith("worse")
-    assert "Left out 990 more rows of 496 benchmarks: 990 same." in lines[11]
+    [worse] = [number for number, line in enumerate(lines) if line.endswith("worse")]
+    assert "Left out 999 more rows of 500 benchmarks: 999 same." in lines[worse + 1]
+
+
+def test_a_change_that_changes_nothing_says_little():
+    rows = [row("test_a"), row("test_b", change="unresolved", tolerated=True)]
+    quiet = Result(verdict="unchanged", reason="Fine.", comparisons=rows, gates=Gates("passed", "absent"))
+    assert words(printed(print_result, quiet)) == (
+        "Left out 2 rows of 2 benchmarks: 1 under the limit, 1 same. --arbor-json has them all. "
+        "Gates unit tests passed Verdict unchanged Reason Fine."
+    )
+
+
+def test_a_name_that_does_not_fit_its_column_gets_a_line():
+    names = [f"test_structure_attrs_primitives[UnstructureStrategy.AS_DICT-{kind}Converter]" for kind in ("", "Base")]
+    judged = result(node=None, comparisons=[row(f"bench/test_attrs.py::{name}", 0.5, "worse") for name in names])
+    lines = printed(print_result, judged).splitlines()
+    assert sorted(lines[1:5:2]) == sorted(names)
+    assert words(lines[2]) == "throughput 1.00k/s 500/s -50.0% -50.5% to -49.5% worse"
 
 
 def test_one_version_alone_shows_values_and_no_changes():

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,7 +31,7 @@ def test_an_excerpt_keeps_both_ends_and_counts_the_rest():
     [
         (["a.py::test_x", "b.py::test_y"], ["a.py::test_x", "b.py::test_y"]),
         (["tests/deep/down/a.py::test_x", "b.py::test_y"], ["test_x", "test_y"]),
-        (["tests/deep/down/a.py::test_x", "b.py::test_x"], ["tests/deep....py::test_x", "b.py::test_x"]),
+        (["tests/deep/down/a.py::test_x", "b.py::test_x"], ["tests/deep/down/a....x", "b.py::test_x"]),
         (
             [f"t[{'x' * 50}{size}{'y' * 50}]" for size in ("big", "small")],
             ["t[xxxxxx...xxxxbigyyy...", "t[xxxxxx...xxxxsmally..."],
@@ -38,6 +40,13 @@ def test_an_excerpt_keeps_both_ends_and_counts_the_rest():
 )
 def test_names_keep_what_tells_them_apart(ids, names):
     assert list(short_names(ids, 24).values()) == names
+
+
+def test_a_long_name_gives_up_the_words_that_it_shares_first():
+    ways = [(a, b, c) for a in ("structure", "unstructure") for b in ("DICT", "TUPLE") for c in ("Converter", "Base")]
+    ids = [f"bench/a.py::test_{a}_attrs_primitives[UnstructureStrategy.AS_{b}-{c}]" for a, b, c in ways]
+    for words, name in zip(ways, short_names(ids, 40).values(), strict=True):
+        assert set(words) <= set(re.findall("[A-Za-z]+", name))
 
 
 @QUICK
