@@ -1,16 +1,18 @@
 """Runs the examples of docs/measuring.md, docs/ci.md and docs/benchmarks.md, and lints every GitHub workflow."""
 
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
+import yaml
 
 from tests.judge.change_projects import FAST, LOOSE, SLOW, benchmark_of, changes
 from tests.search.pages import DOCS, blocks, shell
 from tests.support import Repo
+from validation_harness.github_stand_in import ACTION
 
-yaml = pytest.importorskip("yaml")
 WORKFLOWS = [(page.name, text) for page in sorted(DOCS.glob("*.md")) for text in blocks(page.name, "yaml")]
 GITHUB_WORKFLOWS = [pytest.param(text, id=name) for name, text in WORKFLOWS if "jobs" in yaml.safe_load(text)]
 
@@ -46,19 +48,32 @@ def test_the_settings(repo):
 def test_the_gates_stop_a_slowdown_unless_it_is_waived(repo, tmp_path):
     repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": FAST}).git("clone", "-q", ".", "../clone")
     clone = Repo.create(tmp_path / "clone").commit({"work.py": SLOW})
-    gate, waiver = blocks("ci.md", "sh")
-    github, gitlab = map(yaml.safe_load, blocks("ci.md", "yaml"))
-    [github_step] = [step["run"] for step in github["jobs"]["gate"]["steps"] if step.get("name") == "Gate"]
-    variables = {
-        "BASE": "main",
-        "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
-        "CI_MERGE_REQUEST_DIFF_BASE_SHA": repo.git("rev-parse", "HEAD").strip(),
-    }
-    for command in (gate.strip(), github_step, *gitlab["performance"]["script"]):
-        assert shell(clone, f'{command} || echo "exit $?"', **variables).endswith("exit 1\n")
-    assert (tmp_path / "summary").read_text("utf-8").lower().count("regressed") >= 3
-    assert "<failure" in (clone.path / gitlab["performance"]["artifacts"]["reports"]["junit"]).read_text("utf-8")
+    gate, waiver, shards = blocks("ci.md", "sh")
+    for commands, codes in ((gate, ["1"]), (shards, ["1", "7", "1"])):
+        printed = shell(clone, "\n".join(f'{line} || echo "exit $?"' for line in commands.splitlines()))
+        assert re.findall(r"^exit (\d)$", printed, re.MULTILINE) == codes
     assert "waived" in shell(clone, waiver)
+
+
+@pytest.mark.parametrize(("is_merged_result", "code"), [(False, 1), (True, 0)])
+def test_gitlab_blames_a_request_only_for_its_own_commits(repo, is_merged_result, code):
+    fork = repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": FAST}).git("rev-parse", "HEAD").strip()
+    # Someone else's commit on the target branch, or else the request's own.
+    slow = repo.commit({"work.py": SLOW}).git("rev-parse", "HEAD").strip()
+    repo.commit({"notes.txt": "Harmless."})
+    job = yaml.safe_load(blocks("ci.md", "yaml")[-1])["performance"]
+    variables = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": fork, "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": slow * is_merged_result}
+    printed = shell(repo, f'{"; ".join(job["script"])} && echo "exit 0" || echo "exit $?"', **variables)
+    assert printed.endswith(f"exit {code}\n")
+    assert ("<failure" in (repo.path / job["artifacts"]["reports"]["junit"]).read_text("utf-8")) == bool(code)
+
+
+def test_the_page_and_its_workflows_know_the_actions_inputs():
+    page = (DOCS / "ci.md").read_text("utf-8")
+    assert [name for name in (*ACTION["inputs"], *ACTION["outputs"]) if f"`{name}`" not in page] == []
+    jobs = [job for text in blocks("ci.md", "yaml") for job in yaml.safe_load(text).get("jobs", {}).values()]
+    ours = [step for job in jobs for step in job["steps"] if "/pytest-arbor@" in step.get("uses", "")]
+    assert set() < {name for step in ours for name in step.get("with", {})} <= ACTION["inputs"].keys()
 
 
 def test_the_benchmarks(repo):
