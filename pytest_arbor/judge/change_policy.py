@@ -56,7 +56,9 @@ class ChangePolicy:
         main = self._settle(review, measured, pair, limit)
         review.follow(measured, pair)
         side_costs = review.side_costs(measured, pair, gains_too=True)
-        suspicions = find_suspicions(review, chosen, pair)
+        # The block or two that a spent budget leaves are too few to accuse anyone.
+        cut_short = review.unmeasured(measured, pair) if facts.closed else []
+        suspicions = find_suspicions(review, [each for each in chosen if each not in cut_short], pair)
         for suspicion in (each for each in suspicions if each.kind is Kind.INSTRUMENTS):
             return Decided("failed", f"it {suspicion.text}")
         review.wait()
