@@ -24,7 +24,8 @@ class BadUsage(Exception):
 
 
 def main() -> int:
-    token = os.environ.pop("INPUT_TOKEN", "")  # The project's code does not inherit it.
+    # The project's code inherits neither.
+    token, summary = os.environ.pop("INPUT_TOKEN", ""), os.environ.pop("GITHUB_STEP_SUMMARY", "")
     if given("inconclusive") not in ("pass", "fail"):
         raise BadUsage("The input `inconclusive` must be `pass` or `fail`.")
     if given("shard") and given("merge"):
@@ -39,16 +40,18 @@ def main() -> int:
     install()
     code = merge(result, markdown) if given("merge") else gate(event, pull_request, result, markdown)
     verdict = json.loads(result.read_bytes())["verdict"] if result.exists() and result.stat().st_size else ""
-    append("GITHUB_OUTPUT", f"verdict={verdict}\nresult={result if verdict else ''}")
+    append(os.environ["GITHUB_OUTPUT"], f"verdict={verdict}\nresult={result if verdict else ''}")
+    text = markdown.read_text("utf-8") if verdict else ""
+    for option in report_options(result, markdown):  # The command that it suggests is for the reader's machine.
+        text = text.replace(f" {shlex.quote(option)}", "")
+    text = f"{text}\n{advice(code, verdict)}".strip()
+    append(summary, text)
     if given("shard") and verdict:
         return 0
 
-    text = markdown.read_text("utf-8") if verdict else ""
-    remark = advice(code, verdict)
-    append("GITHUB_STEP_SUMMARY", remark)
     if pull_request and "pull_request" in event and given("comment") and not given("shard"):
         try:
-            pull_request.keep_comment(f"<!-- pytest-arbor {quote(given('comment'))} -->", f"{text}\n{remark}".strip())
+            pull_request.keep_comment(f"<!-- pytest-arbor {quote(given('comment'))} -->", text)
         except ApiError as error:
             annotate("notice", f"The result is in the job's summary only, since the comment failed: {error}.")
     if code == INCONCLUSIVE and given("inconclusive") == "pass":
@@ -83,11 +86,15 @@ def gate(event: dict[str, Any], pull_request: PullRequest | None, result: Path, 
         arguments = shlex.split(given("arguments"))
     except ValueError as error:
         raise BadUsage(f"The input `arguments` can't be read: {error}.") from None
-    ours = [f"--arbor-gate={find_base(event)}", f"--arbor-json={result}", f"--arbor-markdown={markdown}"]
+    ours = [f"--arbor-gate={find_base(event)}", *report_options(result, markdown)]
     ours += [f"--arbor-{name.replace('_', '-')}={given(name)}" for name in ("fail_over", "shard") if given(name)]
     if given("accept_label").casefold() in map(str.casefold, labels(event, pull_request)):
         ours.append("--arbor-allow=*")
     return subprocess.run([sys.executable, "-m", "pytest", *ours, *arguments], check=False).returncode
+
+
+def report_options(result: Path, markdown: Path) -> list[str]:
+    return [f"--arbor-json={result}", f"--arbor-markdown={markdown}"]
 
 
 def merge(result: Path, markdown: Path) -> int:
@@ -142,14 +149,14 @@ def advice(code: int, verdict: str) -> str:
     return ""
 
 
-def append(variable: str, text: str) -> None:
-    if text and (path := os.environ.get(variable)):
+def append(path: str, text: str) -> None:
+    if path:
         with open(path, "a", encoding="utf-8") as file:
             file.write(f"{text}\n")
 
 
 def annotate(level: str, message: str) -> None:
-    print(f"::{level}::{message.replace('%', '%25').replace(chr(13), '%0D').replace(chr(10), '%0A')}", flush=True)
+    print(f"::{level}::{' '.join(message.replace('%', '%25').split())}", flush=True)
 
 
 if __name__ == "__main__":

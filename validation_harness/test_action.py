@@ -53,6 +53,8 @@ def test_one_comment_follows_the_verdict_and_a_label_accepts_the_cost(github, pu
     assert (run.code, run.verdict) == (1, "regressed"), run.output
     assert (result_of(run)["base_commit"], result_of(run)["fail_over"]) == (target, 0.05)
     assert "add the label `performance-cost-accepted`" in github.comments[120]["body"]
+    assert "--arbor-fail-over=0.05 --arbor-allow=" in run.result["summary"]
+    assert "--arbor-json=" not in run.result["summary"]
 
     github.labels = ["Performance-Cost-Accepted"]
     run = github.run_action(clone, event)
