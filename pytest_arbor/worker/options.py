@@ -22,6 +22,8 @@ _ALWAYS: dict[str, object] = {
     "benchmark_cprofile": None,
     # pytest-xdist: other machines do not have the side.
     "tx": [],
+    # After a crash our own worker runs the rest, since xdist may wait for ever on the worker that it restarts.
+    "maxworkerrestart": "0",
     "looponfail": False,
     "forked": False,
     # Coverage and other instruments
