@@ -99,8 +99,8 @@ def test_the_printed_waiver_covers_each_benchmark_that_is_slower_skipped_or_lazy
     import pytest, work
 
     @pytest.mark.skipif(not work.ON, reason="off")
-    def test_skipped(benchmark):
-        benchmark(work.total, 1000)
+    def test_skipped(request):
+        request.getfixturevalue("benchmark")(work.total, 1000)
 
     def test_lazy(benchmark):
         benchmark(work.items)

@@ -1,6 +1,7 @@
 """Judges a change without a tree: `--arbor` and `--arbor-gate`."""
 
 import contextlib
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -44,6 +45,7 @@ def judge_change(
     else:
         trees = {BASE: base} if result.candidate_tree == base else {BASE: base, CANDIDATE: result.candidate_tree}
         result.shard = _shard(project, policy, settings, base, result.candidate_tree)
+        policy = replace(policy, shard=result.shard)
         case = Case(project, policy, trees, settings, selection, runs_unit_tests=policy.runs_unit_tests)
         with contextlib.closing(Cores(f"a change in {project.root}", options.on_progress)) as cores:
             result = judge(case, result, options, cores)

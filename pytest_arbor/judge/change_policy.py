@@ -1,8 +1,9 @@
 """What to measure of a change without a tree: `--arbor` and `--arbor-gate`. Pure."""
 
-import copy
 import fnmatch
 from dataclasses import dataclass, replace
+
+import msgspec
 
 from ..errors import NothingMeasured
 from ..measure import questions
@@ -72,10 +73,9 @@ class ChangePolicy:
         caveats = notes.doubts_about_reach(facts, pair)
         if self.shard:
             unreached = notes.doubts_about_reach(replace(facts, shared_modules=frozenset()), pair)
-            result.shard = result.shard or copy.copy(self.shard)
-            result.shard.benchmarks = shards.digest(shards.ids_of(facts.benchmarks))
-            result.shard.unreached, result.shard.shared = unreached, caveats.removeprefix(unreached)
-            caveats = result.shard.shared  # Another shard may reach the change.
+            caveats = caveats.removeprefix(unreached)  # Another shard may reach the change.
+            suite = shards.digest(shards.ids_of(facts.benchmarks))
+            result.shard = msgspec.structs.replace(self.shard, benchmarks=suite, unreached=unreached, shared=caveats)
         return decide(result, self.ref or "HEAD", caveats, gain_required=self.gain_required)
 
     def _settle(self, review: Review, measured: list[Benchmark], pair: Pair, limit: CostLimit) -> list[Contrast]:
@@ -87,9 +87,9 @@ class ChangePolicy:
             for benchmark in measured:
                 contrast = found.get((benchmark, metric))
                 wanted = questions.to_settle(review.analysis, [benchmark], metric, pair, contrast)
-                # Where a gain is required, it is not enough to know that the cost is small.
-                review.ask(wanted if self.gain_required or not contrast else ())
-                review.ask(limit.adjust(wanted, review.analysis, contrast) if contrast else ())
+                review.ask(limit.adjust(wanted, review.analysis, contrast) if contrast else wanted)
+                if self.gain_required:  # It is not enough to know that the cost is small.
+                    review.ask(wanted)
         return contrasts
 
     def _row(self, review: Review, contrast: Contrast, limit: CostLimit) -> Comparison:

@@ -1,6 +1,5 @@
 """The `fail_over` setting: how large a cost must be to fail a change, and when that is known. Pure."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..measure import questions
@@ -40,9 +39,8 @@ class CostLimit:
             cost = {"worse": row.estimated_cost, "unresolved": row.worst_cost}.get(row.change)
             row.tolerated = cost is not None and cost <= limit
 
-    def adjust(self, wanted: Iterable[Question], analysis: Analysis, contrast: Contrast) -> list[Question]:
+    def adjust(self, wanted: list[Question], analysis: Analysis, contrast: Contrast) -> list[Question]:
         """What is worth asking about a row, given the questions that would settle it against its threshold."""
-        wanted = list(wanted)
         if (limit := self._ratio(contrast)) is None:
             return wanted
         row, essential = contrast.as_row(), [question for question in wanted if question.essential]

@@ -32,8 +32,14 @@ class Discovery:
     def run_suite(self, stage: str | None, base: SuiteRun | None = None) -> SuiteRun:
         """The dev suite, with the files that hold benchmarks if pytest collects none, or collected none on the `base`.
 
-        No test runs if neither side can have a benchmark.
+        With no `stage` it is only collected. So it is if neither side can have a benchmark.
         """
+        run = self._search(stage, base)
+        if not stage:
+            self._find_late_benchmarks(run)
+        return run
+
+    def _search(self, stage: str | None, base: SuiteRun | None) -> SuiteRun:
         harness, side = self._harness, self._side
         if not (base and base.found):
             run = run_suite(harness, side, self._scope, stage, only_if=_has_dev_benchmark)
@@ -53,11 +59,11 @@ class Discovery:
     def may_have_benchmarks(self, tests: Iterable[Test]) -> bool:
         """Those of the hold-out's folder, and those that ask for the fixture by name, show only later."""
         return any(test.benchmark for test in tests) or bool(
-            self._asking_by_name or any(map(in_holdout, self._benchmark_files))
+            self._asking_by_name or any(map(in_holdout, self.benchmark_files))
         )
 
-    def find_late_benchmarks(self, run: SuiteRun) -> None:
-        """For a suite that was only collected: runs the few tests that may ask for the fixture by name."""
+    def _find_late_benchmarks(self, run: SuiteRun) -> None:
+        """Runs the few tests that may ask for the fixture by name."""
         modules = {test.path for test in run.tests}
         places = [path if path in modules else posixpath.dirname(path) or "." for path in self._asking_by_name]
         tests = [test for test in run.tests if any(is_within(test.path, place) for place in places)]
@@ -68,11 +74,11 @@ class Discovery:
     @cached_property
     def _unseen_files(self) -> list[str]:
         selected = self._scope.paths or [self._harness.project.prefix or "."]
-        files = (path for path in self._benchmark_files if not in_holdout(path) and path not in self._scope.more_paths)
+        files = (path for path in self.benchmark_files if not in_holdout(path) and path not in self._scope.more_paths)
         return [path for path in files if any(is_within(path, each) for each in selected)]
 
     @cached_property
-    def _benchmark_files(self) -> list[str]:
+    def benchmark_files(self) -> list[str]:
         modules = ((path, source) for path, source in self._sources if posixpath.basename(path) != "conftest.py")
         return [path for path, source in modules if holds_benchmarks(source)]
 

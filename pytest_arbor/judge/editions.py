@@ -81,7 +81,7 @@ class Editions:
             kind = "other" if version == BASE else "lost" if failure.cause is Cause.SKIPPED else "removed"
         side = "On the base" if version == BASE else "On the candidate"
         if kind == "lost":
-            side = "It runs on the base, but on the candidate"
+            side = "It runs on the base. On the candidate"
         self._omit(benchmark.test.id, f"{side}, it {failure.text}.", kind)
 
     def _omit(self, name: str, reason: str, kind: Omission) -> None:

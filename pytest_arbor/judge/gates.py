@@ -78,8 +78,6 @@ class GateKeeper:
             base = Discovery(harness, self._base).run_suite(None)
         discovery = Discovery(harness, self._candidate)
         run = discovery.run_suite(stage, base)
-        if not stage:
-            discovery.find_late_benchmarks(run)
         base = base or run
         self._require_own_passed(discovery.scope_with(run.found), base, run, stage or "")
         tests = self.base_tests + self.candidate_tests
@@ -90,6 +88,11 @@ class GateKeeper:
             )
             raise NothingMeasured(cause or NO_BENCHMARKS)
         self._name_found_files(base, run)
+        self._result.not_compared += [
+            NotCompared(place, "This file of benchmarks imports on neither side.")
+            for place in run.errors
+            if harness.project.prefix + place in discovery.benchmark_files
+        ]
         self._versions.find_edited_tests(tests)
 
     def _name_found_files(self, *runs: SuiteRun) -> None:

@@ -173,4 +173,4 @@ def test_a_test_that_fails_once_or_on_the_base_too_is_not_held_against_the_chang
     assert run.verdict == "regressed", run.output
     assert "tests/test_old.py::test_old fails on the base too" in run.output
     assert "is a dependency missing?" in run.output
-    assert not_compared(run) == {"test_broken": "On the base, it failed: assert False."}
+    assert not_compared(run) == {"test_broken": "On the base, it failed: AssertionError."}

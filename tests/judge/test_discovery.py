@@ -28,6 +28,7 @@ def test_the_bare_command_finds_them_and_says_where(repo):
     assert changes(run) == {"speed": "worse", "marked": "worse"}
     assert "so those in bench/test_all.py, micro.py were used" in run.output
     assert "On the base, bench/rival.py does not import" in run.output
+    assert [each["benchmark"] for each in run.result["not_compared"]] == ["bench/rival.py"]
     assert "hold-out" not in run.output
 
 
