@@ -37,7 +37,7 @@ def render_markdown(result: Result) -> str:
         _table(leading, alone),
     ]
     optional = [
-        view.slowdown,
+        _prose(view.slowdown, 400),
         _list("Not compared", skipped),
         _list("Notes", [_prose(note, 500) for note in result.notes]),
         _profiles(view, names),

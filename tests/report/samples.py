@@ -14,6 +14,7 @@ from pytest_arbor.result import (
     THROUGHPUT,
     Comparison,
     Gates,
+    LongRunSummary,
     NotCompared,
     Profile,
     Result,
@@ -130,6 +131,7 @@ def result_saying(text):
         comparisons=[row(text, 0.5, "worse"), row("test_b", 2, "worse", metric=text)],
         head_to_head={text: [row(OVERALL)]},
         not_compared=[NotCompared(text + "2", text)],
+        long_runs=[LongRunSummary(text, (9, 9), (50.0, 90.0))],
         notes=[text],
         details=text,
         profiles=[
