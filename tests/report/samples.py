@@ -14,6 +14,7 @@ from pytest_arbor.result import (
     THROUGHPUT,
     Comparison,
     Gates,
+    LongRunSummary,
     NotCompared,
     Profile,
     Result,
@@ -112,6 +113,7 @@ def result(**fields):
                 functions=[Shift("reader.py:10 read", 0.2, 0.31)],
                 lines=[Shift("reader.py:13", 6.5, 0.5)],
                 captures={"candidate": "captures/large one.bin"},
+                versions=("node_01", "node_03"),
             )
         ],
         "next_command": "pytest-arbor next",
@@ -129,9 +131,12 @@ def result_saying(text):
         comparisons=[row(text, 0.5, "worse"), row("test_b", 2, "worse", metric=text)],
         head_to_head={text: [row(OVERALL)]},
         not_compared=[NotCompared(text + "2", text)],
+        long_runs=[LongRunSummary(text, (9, 9), (50.0, 90.0))],
         notes=[text],
         details=text,
-        profiles=[Profile(benchmark=text, functions=[Shift(text, 1, 2)], captures={"candidate": text})],
+        profiles=[
+            Profile(benchmark=text, functions=[Shift(text, 1, 2)], captures={"candidate": text}, versions=(text, text))
+        ],
         next_command=text,
     )
 
