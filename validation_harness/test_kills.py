@@ -173,6 +173,7 @@ def test_a_full_disk(tmp_path, room):
     """No file can grow past `room` bytes."""
     repo = copy_of(measured, tmp_path)
     node = repo.propose({"work.py": work(2)})
+    repo.env["PYTHONDONTWRITEBYTECODE"] = "1"  # Python would cut our bytecode short, and fail on it ever after.
     for command in (("pytest_arbor", "note", "root", "x" * 13_000), ("pytest", "--arbor-evaluate", node)):
         process = start(repo, *command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
         output = process.communicate(timeout=90)[0]

@@ -78,11 +78,10 @@ class Harness:
         sides = []
         for version in versions:
             side = Side(self.project, self.settings, self.scratch, version)
-            side.register(commit)
             self._project_names |= importable_names(side.files, side.import_roots)
             sides.append(side)
         self.untimed_launcher()  # It warms up while the files are written.
-        self.together(*(partial(side.create, self.borrowed) for side in sides))
+        self.together(*(partial(side.create, commit, self.borrowed) for side in sides))
         return sides
 
     def test_files(self, sides: Iterable[Side], tests: Iterable[Test]) -> TestFiles:

@@ -16,13 +16,15 @@ from ..errors import ArborError, MachineFault, UsageError
 from ..processes import KILLED_FROM_OUTSIDE, kill_tree
 from ..settings import Settings
 from ..worker.usage import is_disk_full
-from .git import GitError, git
+from .checkout import write_files, write_some_files, write_worktree
 from .ignored import carry_ignored_files, copy_file
 from .layout import import_roots
 from .project import Project
 from .rewrites import Seal
 from .scratch import Scratch
-from .versions import SUBMODULE_MODE, Entry, differences, list_files, private_index
+from .versions import differences, list_files
+
+__all__ = ["BuildFailed", "Side", "read_tail", "side_environment", "write_files"]
 
 BUILD_TIMEOUT_FACTOR = 6
 # Old copies of native files are kept up to this size for each side, so that a large library can't fill the disk.
@@ -37,7 +39,7 @@ class BuildFailed(ArborError):
 
 
 class Side:
-    """One version in a folder of its own: a git worktree, or a plain copy where git cannot make one."""
+    """One version in a folder of its own."""
 
     def __init__(self, project: Project, settings: Settings, scratch: Scratch, version: str) -> None:
         self.project = project
@@ -59,19 +61,9 @@ class Side:
         self._retired: list[Path] = []
         self._seal: Seal | None = None
 
-    def register(self, commit: str) -> None:
-        """Make the folder a worktree, for code that asks git for its version. Calls must take turns."""
-        try:
-            git(self.project.top, "worktree", "add", "--detach", "--no-checkout", str(self.top), commit)
-        except GitError:
-            shutil.rmtree(self.top, ignore_errors=True)
-
-    def create(self, borrowed: Sequence[str] = ()) -> None:
-        if (self.top / ".git").exists():
-            git(self.top, "read-tree", "--reset", "-u", self.version)
-            _write_submodules(self.project.top, self.files, self.top)
-        else:
-            write_files(self.project.top, self.version, self.top)
+    def create(self, commit: str, borrowed: Sequence[str] = ()) -> None:
+        """`commit` is what git takes for the folder's HEAD."""
+        write_worktree(self.project, commit, self.version, self.top)
         self.root.mkdir(parents=True, exist_ok=True)
         for path in self.settings.linked:
             self._link(posixpath.normpath(path))
@@ -186,12 +178,7 @@ class Side:
             # Bytecode is checked by size and by time to the second, which an edit can leave alike.
             for stale in (path.parent / "__pycache__").glob(f"{path.stem}.*.pyc"):
                 stale.unlink()
-        added = {change.path: change.new for change in changes if change.new}
-        with private_index(self.project.top, version) as env:
-            listing = "".join(f"{path}\0" for path in added)
-            arguments = ("checkout-index", "--force", "-z", "--stdin", f"--prefix={self.top}/")
-            git(self.project.top, *arguments, stdin=os.fsencode(listing), env=env)
-        _write_submodules(self.project.top, added, self.top)
+        write_some_files(self.project.top, version, {change.path for change in changes if change.new}, self.top)
         self.version = version
 
 
@@ -205,24 +192,3 @@ def side_environment(environment: dict[str, str], top: Path, roots: list[str]) -
     """An environment in which any Python process imports the project from `top`."""
     paths = [str(top / root) for root in roots] + environment.get("PYTHONPATH", "").split(os.pathsep)
     return {**environment, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
-
-
-def write_files(repository: Path, version: str, target: Path) -> None:
-    """A plain copy of a version, with its submodules."""
-    target.mkdir(parents=True, exist_ok=True)
-    with private_index(repository, version) as env:
-        git(repository, "checkout-index", "--all", "--force", f"--prefix={target}/", env=env)
-    _write_submodules(repository, list_files(repository, version), target)
-
-
-def _write_submodules(repository: Path, files: dict[str, Entry], target: Path) -> None:
-    for path, entry in files.items():
-        # One that the user never checked out is as empty here as it is for them.
-        if entry.mode == SUBMODULE_MODE and (repository / path / ".git").exists():
-            try:
-                write_files(repository / path, entry.object_id, target / path)
-            except GitError:
-                raise UsageError(
-                    f"The submodule {path} lacks commit {entry.object_id[:12]}. "
-                    f"Run `git -C {path} fetch origin {entry.object_id}`."
-                ) from None

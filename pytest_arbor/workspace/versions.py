@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from ..errors import UsageError
 from ..settings import TABLE, parse_toml
 from .git import IDENTITY, git, git_bytes, git_records
 from .project import Project
+from .temporary import temporary_folder
 
 SUBMODULE_MODE = "160000"
 _OUR_TABLE = re.compile(rb"(?:^\r?\n)?^\[tool\.[\"']?pytest-arbor\b.*?(?=^\s*\[[^\n,]*\]\s*$|\Z)", re.M | re.S)
@@ -34,8 +34,8 @@ class Difference(NamedTuple):
 @contextlib.contextmanager
 def private_index(repository: Path, version: str | None) -> Iterator[dict[str, str]]:
     """The environment in which git uses a throw-away index, holding `version`."""
-    with tempfile.TemporaryDirectory(prefix="pytest-arbor-index-") as folder:
-        env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+    with temporary_folder() as folder:
+        env = {"GIT_INDEX_FILE": str(folder / "index")}
         if version:
             git(repository, "read-tree", version, env=env)
         yield env

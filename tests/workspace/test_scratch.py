@@ -1,36 +1,72 @@
-import shutil
+import pytest
 
 from pytest_arbor.workspace.project import Project
 from pytest_arbor.workspace.scratch import scratch_space
 
-# Without its janitor, as when the machine loses power.
-DIES = """
-import contextlib, os, pathlib
-from pytest_arbor.workspace import git, project, scratch
+# A fork dies before the first step that touches a file, the next before the second, and so on to the end of a run.
+# They have no janitor, as when the machine loses power. After each death, another run is made.
+DIES_AT_EVERY_STEP = """
+import contextlib, itertools, os, pathlib, sys, tempfile
+from pytest_arbor.workspace import project, scratch, temporary, versions
+
 scratch.janitor = lambda *_: contextlib.nullcontext()
-with scratch.scratch_space(project.Project.find(pathlib.Path())) as space:
-    git.git(".", "worktree", "add", "--detach", str(space.new_side_folder()))
-    os._exit(0)
+temporary.kill_tagged = lambda tag: None
+here, folder = project.Project.find(pathlib.Path()), pathlib.Path(tempfile.gettempdir())
+
+def run():
+    with scratch.scratch_space(here) as space, versions.private_index(here.top, None):
+        space.new_side_folder().mkdir()
+
+def die_at(step):
+    steps = itertools.count()
+    touches = ("open", "os.mkdir", "os.remove", "os.rmdir", "fcntl.flock")
+    sys.addaudithook(lambda event, _: event in touches and next(steps) == step and os._exit(9))
+
+run()
+usual, abandoned = set(folder.rglob("*")), 0
+for step in itertools.count():
+    if not (victim := os.fork()):
+        (folder / "arbor-left").mkdir()
+        (temporary.lasting_folder("tickets") / "arbor-left").touch()
+        die_at(step)
+        run()
+        os._exit(0)
+    died = os.waitpid(victim, 0)[1]
+    abandoned += any(folder.glob("arbor-????????"))
+    run()
+    assert set(folder.rglob("*")) == usual, step
+    if not died:
+        break
+assert abandoned > 5
 """
 
 
-def test_the_next_run_reclaims_a_dead_one_and_leaves_others_alone(repo, tmp_path):
+@pytest.fixture(autouse=True)
+def _own_temporary_folder(repo, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", repo.environment()["TMPDIR"])
+
+
+def test_the_next_run_removes_what_a_kill_at_any_step_left(repo):
+    run = repo.commit().run("-c", DIES_AT_EVERY_STEP)
+    assert run.code == 0, run.stderr
+
+
+def test_a_live_run_and_a_strangers_folder_are_left_alone(repo, tmp_path):
     project = Project.find(repo.commit().path)
-    repo.git("worktree", "add", "--detach", str(tmp_path / "mine"))
-    (tmp_path / "mine").rename(tmp_path / "unmounted")
+    (tmp_path / "tmp/arbor-12345678").mkdir()
     with scratch_space(project) as live:
-        repo.git("worktree", "add", "--detach", str(live.new_side_folder()))
-        assert repo.run("-c", DIES).code == 0
-        [dead] = (tmp_path / "tmp").glob("arbor-*")
         with scratch_space(project):
-            assert not dead.exists()
-            assert len(repo.git("worktree", "list").splitlines()) == 3
-    assert not live.folder.exists()
-    assert [path.name for path in (project.git_dir / "worktrees").iterdir()] == ["mine"]
+            pass
+        assert live.folder.exists()
+    assert [path.name for path in (tmp_path / "tmp").glob("arbor-*")] == ["arbor-12345678"]
 
 
-def test_a_copy_of_the_repository_leaves_the_originals_run_alone(repo, tmp_path):
-    with scratch_space(Project.find(repo.commit().path)) as live:
-        shutil.copytree(repo.path, tmp_path / "copy")
-        with scratch_space(Project.find(tmp_path / "copy")):
-            assert live.folder.exists()
+def test_a_folder_that_could_not_be_removed_is_tried_again(repo, monkeypatch):
+    project = Project.find(repo.commit().path)
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.rmtree", lambda *_, **__: None)
+        with scratch_space(project) as stubborn:
+            pass
+    assert stubborn.folder.exists()
+    with scratch_space(project):
+        assert not stubborn.folder.exists()

@@ -9,14 +9,14 @@ from pytest_arbor.workspace.project import Project
 from pytest_arbor.workspace.scratch import Scratch
 from pytest_arbor.workspace.sides import BuildFailed, Side
 from pytest_arbor.workspace.versions import snapshot
+from tests.support import Repo
 
 
 def side_of(repo, **settings):
     folder = repo.path.parent / "scratch"
     folder.mkdir()
     side = Side(Project.find(repo.path), Settings(**settings), Scratch(folder), snapshot(repo.path))
-    side.register("HEAD")
-    side.create()
+    side.create(repo.git("rev-parse", "HEAD").strip())
     return side
 
 
@@ -65,3 +65,9 @@ def test_a_failing_build_shows_its_output(repo):
     with pytest.raises(BuildFailed, match="status 3") as failure:
         side_of(repo.commit({"a": ""}), build="echo no compiler && exit 3").build()
     assert failure.value.output == "no compiler"
+
+
+def test_git_answers_in_a_side_of_which_the_repository_knows_nothing(repo):
+    repo.commit({"a.py": ""}).git("tag", "v1")
+    assert Repo(side_of(repo).top).git("describe", "--tags", "--dirty") == "v1\n"
+    assert not (repo.path / ".git/worktrees").exists()
