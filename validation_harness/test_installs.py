@@ -1,5 +1,6 @@
 """However a project is laid out and installed, a slowdown in the working tree must show."""
 
+import os
 import shutil
 import sysconfig
 from pathlib import Path
@@ -255,3 +256,48 @@ def test_a_project_that_we_or_pytest_depend_on(repo, tmp_path, name):
     install(repo.python, "--no-deps", "--editable", repo.path)
     run = repo.write({f"src/{name}/__init__.py": original + SLOW}).judge("--arbor")
     assert changes(run) == {"speed": "worse"}
+
+
+AS_DICTS = """
+import attrs
+
+Point = attrs.make_class("Point", list("abcdefgh"))
+POINTS = [Point(*range(8)) for _ in range(50)]
+
+def export():
+    return [attrs.asdict(point) for point in POINTS]
+"""
+CHECKS_ITS_ORIGINS = """
+import pathlib, attrs, shapes
+
+def test_speed(benchmark):
+    side = pathlib.Path(__file__).parents[1]
+    assert f"attrs=={attrs.__version__}" in (side / "pyproject.toml").read_text()
+    assert "site-packages" in shapes.__file__ or shapes.__file__.startswith(str(side))
+    benchmark(shapes.export)
+"""
+
+
+@pytest.mark.parametrize(
+    "command", ["pip install -r requirements.txt", "uv sync", "pip install .", "uv pip install --system -e ."]
+)
+def test_each_side_gets_its_own_attrs_and_the_users_stays(repo, command):
+    """`attrs.asdict` takes over twice as long in the older release."""
+    # In the last three, only the install leads to the package.
+    package = "shapes" if "requirements" in command else "odd/place/shapes"
+
+    def pinning(version):
+        more = f'dependencies = ["attrs=={version}"]\n'
+        more += f'[tool.hatch.build]\nonly-include = ["{package}"]\nsources = ["odd/place"]'
+        settings = f'{pyproject("shapes", "hatchling", more)}install = "{command}"\n'
+        return {"pyproject.toml": settings, "requirements.txt": f"attrs=={version}\n"}
+
+    repo.write({f"{package}/__init__.py": AS_DICTS, "tests/test_shapes.py": CHECKS_ITS_ORIGINS})
+    repo.commit(pinning("25.4.0")).commit(pinning("25.3.0"))
+    install(repo.python, "attrs==25.3.0")
+    users = Path(repo.python).parents[1]
+    before = sorted(users.glob("lib/*/site-packages/*-info"))
+    path = os.pathsep.join((f"{users}/bin", sysconfig.get_path("scripts"), os.environ["PATH"]))
+    run = repo.judge("--arbor-gate=HEAD~1", env={"PATH": path, "VIRTUAL_ENV": str(users)})
+    assert (run.verdict, changes(run)) == ("regressed", {"speed": "worse"}), run.output
+    assert sorted(users.glob("lib/*/site-packages/*-info")) == before

@@ -12,7 +12,9 @@ from ..measure.harness import Harness
 from ..measure.provenance import changed_paths
 from ..result import Progress, Result
 from ..worker.messages import Test
+from ..workspace.environments import share_native_files
 from ..workspace.layout import is_native_source
+from ..workspace.pins import differing_pins
 from ..workspace.project import PYTEST_CONFIG_FILES
 from ..workspace.sides import BuildFailed, Side
 from ..workspace.versions import with_paths_from
@@ -29,8 +31,15 @@ class Versions:
             zip(names, harness.create_sides(result.base_commit, *map(trees.__getitem__, names)), strict=True)
         )
         self.base, self.candidate = self.sides[BASE], self.sides[names[-1]]
-        own_build = harness.project.settings.build or harness.settings.build
-        self.candidate.settings = msgspec.structs.replace(harness.settings, build=own_build)
+        own, usual = harness.project.settings, harness.settings
+        self.candidate.settings = msgspec.structs.replace(
+            usual, build=own.build or usual.build, install=own.install or usual.install
+        )
+        # Now, since an installer may rewrite a lock file.
+        self.base.changed_pins, self.candidate.changed_pins = pins = differing_pins(
+            self.base.top, self.candidate.top, {*self.base.files, *self.candidate.files}
+        )
+        harness.logs_imports = any(pins)
         self._variants: dict[tuple[Side, str], Side] = {}
         self._benchmarks: dict[tuple[str, Edition], Benchmark] = {}
         # What differs between the base and the candidate: tests and their settings, and all else.
@@ -41,23 +50,33 @@ class Versions:
     def build(self, name: str) -> None:
         side = self.sides[name]
         try:
+            if side.settings.install:
+                self._harness.on_progress(Progress("Installing"))
+                side.install()
+                share_native_files([each.environment for each in self.sides.values() if each.environment])
             if side.settings.build:
                 self._harness.on_progress(Progress("Building"))
-                side.build()
+                self._build_in_place(side)
         except BuildFailed as failure:
             if name == CANDIDATE:
                 self._result.gates.unit, self._result.unbuildable = "failed", True
                 raise Decided("failed", f"it does not build: {failure}", failure.output) from None
+            raise NothingMeasured(
+                f"On {'the base commit' if name == BASE else name}, {failure}:\n{failure.output}"
+            ) from None
+        if self._sealed:
+            side.seal()
+
+    def _build_in_place(self, side: Side) -> None:
+        try:
+            side.build()
+        except BuildFailed:
             # A change may bring the project's first native code, and the command that builds it.
             if any(map(is_native_source, side.files)) or not any(map(is_native_source, self.candidate.files)):
-                raise NothingMeasured(
-                    f"On {'the base commit' if name == BASE else name}, {failure}:\n{failure.output}"
-                ) from None
+                raise
             self._result.notes.append(
                 "The build command fails on the base, which has no native source and so ran unbuilt."
             )
-        if self._sealed:
-            side.seal()
 
     def side(self, edition: Edition, name: str) -> Side:
         if name not in self.sides:  # Only now, since a candidate that fails its tests never meets them.
@@ -82,7 +101,9 @@ class Versions:
 
         changed = changed_paths(project, [base, candidate])
         self.edited_tests = list(filter(judges, changed))
-        self.changed_sources = [path for path in changed if not judges(path)]
+        # Under `install`, a pin makes the sides differ, even one in a file of pytest's settings.
+        pinning = {pin.file for side in self.sides.values() if side.environment for pin in side.changed_pins}
+        self.changed_sources = [path for path in changed if not judges(path) or path in pinning]
         if self.edited_tests:
             self._with_base_tests = with_paths_from(project.top, candidate, base, judges)
             self._with_candidate_tests = with_paths_from(project.top, base, candidate, judges)

@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,12 +18,13 @@ from typing import Any, TypeVar
 
 from ..result import Progress
 from ..settings import Settings
+from ..worker.import_log import LOG_VARIABLE
 from ..worker.messages import Job, Mode, Test
 from ..worker.options import SPOILING_VARIABLES
 from ..workspace.layout import TestFiles, importable_names
 from ..workspace.project import Project
 from ..workspace.scratch import Scratch, scratch_space
-from ..workspace.sides import Side, side_environment
+from ..workspace.sides import Side
 from .cores import Cores
 from .launcher import Launcher
 from .machine import has_cpu_clock, total_memory
@@ -67,6 +69,10 @@ class Harness:
     input_seed: int = field(default_factory=lambda: random.SystemRandom().getrandbits(48))
     # Files of the checkout that every side gets.
     borrowed: list[str] = field(default_factory=list)
+    # Whether measuring workers note what they import.
+    logs_imports: bool = False
+    # By the top of each side that has had a job.
+    _pythons: dict[str, str] = field(default_factory=dict)
     _project_names: set[str] = field(default_factory=set)
     _untimed: Launcher | None = None
     _workers: set[Worker] = field(default_factory=set)
@@ -106,13 +112,16 @@ class Harness:
         if environment.get("PYTHONHASHSEED") != "0":  # A project that turns hash randomisation off may rely on that.
             environment["PYTHONHASHSEED"] = str(hash_seed)
         log = self.scratch.folder / "launchers.log"
-        return Launcher(environment, self.selection.folder, log, self.project.top, self._project_names)
+        launcher = Launcher(environment, self.selection.folder, log, self.project.top, self._project_names)
+        for python in [*self._pythons.values()] or [sys.executable]:
+            launcher.warm_up(python)
+        return launcher
 
     def job(self, side: Side, mode: Mode, scope: Scope, **more: Any) -> Job:
         # Its own temporary folder: what one process saves there must not speed up the next.
         private = self.scratch.short_path / f"{next(self._numbers):03x}"
         folder = side.top / self.selection.folder.relative_to(self.project.top)
-        inherited = {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+        self._pythons[str(side.top)] = side.python
         return Job(
             mode=mode,
             top=str(side.top),
@@ -121,7 +130,8 @@ class Harness:
             folder=str(folder if folder.is_dir() else side.root),
             import_roots=[str(side.top / root) for root in side.import_roots],
             environment={
-                **side_environment(inherited, side.top, side.import_roots),
+                **side.variables(),
+                **({LOG_VARIABLE: str(side.import_log)} if self.logs_imports and mode == "measure" else {}),
                 **dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HYPOTHESIS_STORAGE_DIRECTORY"), str(private)),
             },
             log=str(private.with_suffix(".log")),
@@ -140,7 +150,7 @@ class Harness:
     @contextlib.contextmanager
     def worker(self, launcher: Launcher, job: Job) -> Iterator[Worker]:
         os.mkdir(job.environment["TMPDIR"])
-        worker = launcher.start(Path(job.log))
+        worker = launcher.start(self._pythons[job.top], Path(job.log))
         self._workers.add(worker)
         try:
             if self._stopped.is_set():

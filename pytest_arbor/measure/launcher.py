@@ -5,9 +5,9 @@ import json
 import os
 import socket
 import subprocess
-import sys
 import threading
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -16,17 +16,40 @@ from ..worker import boot
 from ..workspace.sides import read_tail
 from .worker import Worker
 
-_BOOT = [sys.executable, os.path.abspath(boot.__file__)]
-
 
 def can_fork() -> bool:
     return hasattr(os, "fork") and not os.environ.get("PYTEST_ARBOR_SPAWN")
 
 
 class Launcher:
+    """Keeps each Python's workers apart, since a warm process has already imported some of its packages."""
+
     def __init__(
         self, environment: dict[str, str], folder: Path, log: Path, checkout: Path, names: Iterable[str]
     ) -> None:
+        self._new_starter = partial(_Starter, environment, folder, log, checkout, names)
+        self._starters: dict[str, _Starter] = {}
+        self._one_at_a_time = threading.Lock()
+
+    def warm_up(self, python: str) -> None:
+        with self._one_at_a_time:
+            if python not in self._starters:
+                self._starters[python] = self._new_starter(python)
+
+    def start(self, python: str, log: Path) -> Worker:
+        self.warm_up(python)
+        return self._starters[python].start(log)
+
+    def close(self) -> None:
+        for starter in self._starters.values():
+            starter.close()
+
+
+class _Starter:
+    def __init__(
+        self, environment: dict[str, str], folder: Path, log: Path, checkout: Path, names: Iterable[str], python: str
+    ) -> None:
+        self._python = python
         self._log = log
         self._environment = environment
         self._folder = folder
@@ -74,7 +97,7 @@ class Launcher:
     def _spawn(self, arguments: list[str], stdout: int, fds: tuple[int, ...]) -> subprocess.Popen[bytes]:
         with self._log.open("ab") as log:
             return subprocess.Popen(
-                [*_BOOT, *arguments],
+                [self._python, os.path.abspath(boot.__file__), *arguments],
                 stdin=subprocess.PIPE,
                 stdout=stdout,
                 stderr=log,

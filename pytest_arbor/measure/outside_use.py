@@ -14,6 +14,7 @@ from ..workspace.ignored import MAX_IGNORED_BYTES, MAX_IGNORED_FILES
 from ..workspace.layout import folders_above, importable_names
 from ..workspace.project import Project
 from ..workspace.sides import Side
+from .dependencies import refuse_unmeasured_pins
 from .provenance import as_modules, changed_paths
 
 _PYTHON = re.compile(r"\bpython[\d.]*(\.exe)?[\"']?(\s|$)")
@@ -25,6 +26,7 @@ def refuse_outside_use(project: Project, sides: Sequence[Side], observations: li
     """`sides` are the base and the candidate. Each observation comes with its benchmark's id."""
     _refuse_missing_data(sides[-1], observations)
     _refuse_stray_children(project, sides, observations)
+    refuse_unmeasured_pins(sides)
 
 
 def _refuse_missing_data(side: Side, observations: list[tuple[str, Observed]]) -> None:
@@ -39,18 +41,28 @@ def _refuse_missing_data(side: Side, observations: list[tuple[str, Observed]]) -
 
 
 def _refuse_stray_children(project: Project, sides: Sequence[Side], observations: list[tuple[str, Observed]]) -> None:
-    """A Python that is started without our PYTHONPATH imports the installed project on both sides."""
+    """A Python that is started without our PYTHONPATH imports the installed project on both sides.
+
+    Nor can we see which dependencies it imports.
+    """
     astray = [
         (name, command)
         for name, seen in observations
         for command, is_led in seen.commands
         if _ISOLATED_PYTHON.search(command) or (not is_led and _starts_python(command))
     ]
-    if astray and sides[0].version != sides[-1].version and _is_installed(project, sides):
-        raise NothingMeasured(
-            f"There is no verdict: {astray[0][0]} starts `{astray[0][1][:200]}`, which would import the installed "
-            "project on both sides. Pass PYTHONPATH on to it, as with env={**os.environ, ...}, and use no -I or -E."
-        )
+    if not astray or sides[0].version == sides[-1].version:
+        return
+    if _is_installed(project, sides):
+        danger = "would import the installed project on both sides"
+    elif pinned := [pin.name for side in sides for pin in side.changed_pins]:
+        danger = f"may import {min(pinned)}, whose pin changed"
+    else:
+        return
+    raise NothingMeasured(
+        f"There is no verdict: {astray[0][0]} starts `{astray[0][1][:200]}`, which {danger}. "
+        "Pass PYTHONPATH on to it, as with env={**os.environ, ...}, and use no -I or -E."
+    )
 
 
 def _starts_python(command: str) -> bool:

@@ -27,6 +27,9 @@ def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side,
     changed_modules = as_modules(changed, {*sides[0].files, *sides[-1].files})
     for side, found in audits.items():
         foreign = {name: file for audit in found for name, file in audit.foreign.items()}
+        if side.environment:  # What `install` put there, it made from this side.
+            installed = os.path.join(side.environment.folder, "")
+            foreign = {name: file for name, file in foreign.items() if not file.startswith(installed)}
         own = {path for audit in found for path in audit.own}
         ours = {path.split("/")[-2] for path in own if path.endswith("/__init__.py")}
         shared_extensions = [path for path in own.intersection(side.carried) if path.endswith(EXTENSION_SUFFIXES)]

@@ -8,6 +8,7 @@ from types import FunctionType, ModuleType
 
 import pytest
 
+from . import import_log
 from .boot import ALIAS
 from .messages import Audit
 
@@ -73,6 +74,7 @@ class Auditor:
             elif "-packages" in file or not file.startswith(self._standard):
                 audit.foreign[name] = file
         audit.own += self._new_libraries()
+        import_log.note_loaded(audit.own)
         return audit
 
     def _new_libraries(self) -> list[str]:

@@ -9,8 +9,11 @@ from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from types import ModuleType
 
 from .boot import ALIAS
+from .import_log import LOG_VARIABLE
 
 _SIDE_VARIABLE = "PYTEST_ARBOR_SIDE"
+# In a copy of a side: the folder in which `install` ran, to which an editable install of its making leads.
+INSTALLED_FROM_VARIABLE = "PYTEST_ARBOR_INSTALLED_FROM"
 
 
 def _folder(path: str) -> str:
@@ -18,12 +21,12 @@ def _folder(path: str) -> str:
 
 
 class Checkout:
-    """The user's own folder, less any Python environment that lives in it."""
+    """The user's own folder, or several that mirror it, less any Python environment that lives in them."""
 
-    def __init__(self, path: str) -> None:
-        self.path = _folder(path)
-        environments = {_folder(sys.prefix), _folder(sys.base_prefix)}
-        self._environments = tuple(each for each in environments if each.startswith(self.path) and each != self.path)
+    def __init__(self, *paths: str) -> None:
+        self._paths = tuple(map(_folder, paths))
+        environments = {_folder(sys.prefix), _folder(sys.base_prefix)}.difference(self._paths)
+        self._environments = tuple(each for each in environments if each.startswith(self._paths))
         self._folders: dict[str, str] = {}
 
     def relative(self, path: str) -> str | None:
@@ -32,9 +35,13 @@ class Checkout:
         if folder not in self._folders:
             self._folders[folder] = _folder(folder)
         real = self._folders[folder] + name
-        if not real.startswith(self.path) or real.startswith(self._environments) or "site-packages" in real:
+        if real.startswith(self._environments) or "site-packages" in real:
             return None
-        return real[len(self.path) :]
+        return next((real[len(each) :] for each in self._paths if real.startswith(each)), None)
+
+
+def _places_to_leave(checkout: str) -> Checkout:
+    return Checkout(*filter(None, (os.environ.get(INSTALLED_FROM_VARIABLE), checkout)))
 
 
 def _other_specs(own: object, name: str, path: Sequence[str] | None) -> Iterator[ModuleSpec]:
@@ -95,7 +102,7 @@ class SideFinder:
 
 
 def redirect(checkout_path: str, top: str, roots: list[str], built: bool) -> None:
-    checkout = Checkout(checkout_path)
+    checkout = _places_to_leave(checkout_path)
     moved = [
         entry if (relative := checkout.relative(entry)) is None else os.path.normpath(os.path.join(top, relative))
         for entry in sys.path
@@ -115,7 +122,7 @@ def redirect(checkout_path: str, top: str, roots: list[str], built: bool) -> Non
 
 def _lead_children(checkout: str, top: str, paths: list[str], built: bool) -> None:
     """Processes that the code starts would follow an editable install to the checkout."""
-    if any("editable" in getattr(finder, "__module__", "") for finder in sys.meta_path):
+    if LOG_VARIABLE in os.environ or any("editable" in getattr(finder, "__module__", "") for finder in sys.meta_path):
         os.environ[_SIDE_VARIABLE] = "\n".join((checkout, top, "built" * built))
         paths = [os.path.join(os.path.dirname(__file__), "children"), *paths]
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -125,7 +132,7 @@ def _lead_children(checkout: str, top: str, paths: list[str], built: bool) -> No
 def follow_parent() -> None:
     if side := os.environ.get(_SIDE_VARIABLE):
         checkout, top, built = side.split("\n")
-        sys.meta_path.insert(0, SideFinder(Checkout(checkout), top, bool(built)))
+        sys.meta_path.insert(0, SideFinder(_places_to_leave(checkout), top, bool(built)))
 
 
 class _NeedsProject(BaseException):

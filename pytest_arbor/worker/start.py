@@ -12,7 +12,7 @@ import sys
 import traceback
 from typing import NoReturn
 
-from . import imports, messages, usage
+from . import import_log, imports, messages, usage
 from .channel import Channel, leave
 
 _SET_CHILD_SUBREAPER = 36
@@ -80,6 +80,7 @@ def _work(read_fd: int, write_fd: int) -> NoReturn:
         if "tempfile" in sys.modules:
             sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
         imports.redirect(job.checkout, job.top, job.import_roots, job.built)
+        import_log.start(job.top)
         if job.mode == "measure":
             _shuffle_heap()
         importlib.import_module(f"{__package__}.session").run(job, channel)

@@ -4,6 +4,7 @@ import fnmatch
 import posixpath
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from ..settings import Settings
 
@@ -16,6 +17,7 @@ _NOT_SHIPPED = re.compile(r"(^|/)(docs?|examples?|samples?|_?vendor(ed)?|third_?
 _NATIVE_SOURCE = re.compile(
     r"\.(c|cc|cpp|cxx|h|hh|hpp|pyx|pxd|pxi|rs|f|f90|cu|zig|go|i)$|(^|/)(meson\.build|CMakeLists\.txt|Cargo\.(toml|lock))$"
 )
+_NATIVE_FILE = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll)$")
 _TEMPLATE = re.compile(r"\.(proto|fbs|capnp|thrift|g4|peg|asdl|ui|xsd)$|\.py\.\w+$")
 
 
@@ -25,6 +27,15 @@ def is_test_module(path: str) -> bool:
 
 def is_native_source(path: str) -> bool:
     return bool(_NATIVE_SOURCE.search(path))
+
+
+def is_native_file(path: Path) -> bool:
+    return bool(_NATIVE_FILE.search(path.name)) and path.is_file() and not path.is_symlink()
+
+
+def is_not_shipped(path: str) -> bool:
+    """Whether it belongs to documentation, examples, vendored code or the like."""
+    return bool(_NOT_SHIPPED.search(path))
 
 
 def is_template(path: str) -> bool:
@@ -122,7 +133,7 @@ def import_roots(paths: Iterable[str], prefix: str, settings: Settings) -> list[
         posixpath.dirname(path)
         for path in paths
         if posixpath.basename(path) in ("pyproject.toml", "setup.py")
-        and not _NOT_SHIPPED.search(path)
+        and not is_not_shipped(path)
         and not any(_TEST_FOLDER.fullmatch(part) for part in path.split("/")[:-1])
     )
     roots = [posixpath.normpath(prefix + root) for root in settings.import_roots]

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import os
 import posixpath
-import re
 import shutil
 import subprocess
 import sys
@@ -15,10 +14,13 @@ from pathlib import Path
 from ..errors import ArborError, MachineFault, UsageError
 from ..processes import KILLED_FROM_OUTSIDE, kill_tree
 from ..settings import Settings
+from ..worker.imports import INSTALLED_FROM_VARIABLE
 from ..worker.usage import is_disk_full
 from .checkout import write_files, write_some_files, write_worktree
+from .environments import Environment, search_path
 from .ignored import carry_ignored_files, copy_file
-from .layout import import_roots
+from .layout import import_roots, is_native_file
+from .pins import Pin
 from .project import Project
 from .rewrites import Seal
 from .scratch import Scratch
@@ -29,7 +31,6 @@ __all__ = ["BuildFailed", "Side", "read_tail", "side_environment", "write_files"
 BUILD_TIMEOUT_FACTOR = 6
 # Old copies of native files are kept up to this size for each side, so that a large library can't fill the disk.
 MAX_RETIRED_BYTES = 256 << 20
-_NATIVE_FILE = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll)$")
 
 
 class BuildFailed(ArborError):
@@ -51,6 +52,18 @@ class Side:
         self.carried: list[str] = []
         self.too_large: set[str] = set()
         self._take_folder()
+        # Copies of the side share these three.
+        self.environment: Environment | None = None
+        # Its pins of the dependencies on which the sides differ, and where its benchmarks' imports are noted.
+        self.changed_pins: set[Pin] = set()
+        self.import_log = self._beside("imports")
+
+    @property
+    def python(self) -> str:
+        return self.environment.python if self.environment else sys.executable
+
+    def _beside(self, name: str) -> Path:
+        return self.top.with_name(f"{self.top.name}-{name}")
 
     def _take_folder(self) -> None:
         self.top = self.scratch.new_side_folder()
@@ -79,17 +92,35 @@ class Side:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(source, target_is_directory=source.is_dir())
 
+    def variables(self) -> dict[str, str]:
+        """With these, any Python process imports the project and its dependencies from this side."""
+        variables = side_environment({"PYTHONPATH": os.environ.get("PYTHONPATH", "")}, self.top, self.import_roots)
+        if self.environment:
+            # A script of the user's environment starts the user's Python, whatever is active.
+            variables["PYTHONPATH"] += f"{os.pathsep}{self.environment.packages}"
+            variables |= self.environment.activation()
+            if self.environment.installed_from != self.top:
+                variables[INSTALLED_FROM_VARIABLE] = str(self.environment.installed_from)
+        return variables
+
+    def install(self) -> None:
+        if self.settings.install:
+            self.environment = environment = Environment(self._beside("env"), self.top)
+            environment.create()
+            self._run("install", self.settings.install, environment.for_installer(self.scratch.environment()))
+            environment.fall_back_on_users()
+
     def build(self) -> None:
-        if not self.settings.build:
-            return
-        log = self.top.with_name(f"{self.top.name}-build.log")
+        if self.settings.build:
+            variables = {**self.scratch.environment(), **self.variables(), "PATH": search_path(self.python)}
+            self._run("build", self.settings.build, variables)
+
+    def _run(self, setting: str, command: str, environment: dict[str, str]) -> None:
+        log = self._beside(f"{setting}.log")
         limit = self.settings.timeout * BUILD_TIMEOUT_FACTOR
-        environment = side_environment(self.scratch.environment(), self.top, self.import_roots)
-        # Even if nobody activated it, `python` must be ours: another would build extensions that we can't load.
-        environment["PATH"] = os.pathsep.join((os.path.dirname(sys.executable), environment.get("PATH", os.defpath)))
         with log.open("wb") as output:
             process = subprocess.Popen(
-                self.settings.build,
+                command,
                 shell=True,
                 cwd=self.root,
                 env=environment,
@@ -102,13 +133,13 @@ class Side:
         except subprocess.TimeoutExpired:
             kill_tree(process.pid)
             process.wait()
-            raise BuildFailed(f"the build command did not end within {limit:.0f} s", read_tail(log)) from None
+            raise BuildFailed(f"the {setting} command did not end within {limit:.0f} s", read_tail(log)) from None
         if -status in KILLED_FROM_OUTSIDE or status - 128 in KILLED_FROM_OUTSIDE:  # The second is a shell's spelling.
-            raise MachineFault("the build command was killed from outside")
+            raise MachineFault(f"the {setting} command was killed from outside")
         if status and is_disk_full(str(self.scratch.folder)):
-            raise MachineFault("the build command failed while the temporary folder was full")
+            raise MachineFault(f"the {setting} command failed while the temporary folder was full")
         if status:
-            raise BuildFailed(f"the build command exited with status {status}", read_tail(log))
+            raise BuildFailed(f"the {setting} command exited with status {status}", read_tail(log))
 
     def seal(self) -> None:
         """From now on, note which Python files change, here and in later copies."""
@@ -135,13 +166,14 @@ class Side:
 
     def renew_native_files(self) -> None:
         """One copy of a library can run several percent slower than another, by where the page cache holds it."""
-        for folder, (_, names) in self._listed().items():
-            for path in (Path(folder, name) for name in names if _NATIVE_FILE.search(name)):
-                if path.is_file() and not path.is_symlink():
-                    # The old copy stays, or the new one would be given its very pages.
-                    old = path.rename(self.top.with_name(f"{self.top.name}-{uuid.uuid4().hex}"))
-                    shutil.copy2(old, path)
-                    self._retired.append(old)
+        own = [Path(folder, name) for folder, (_, names) in self._listed().items() for name in names]
+        for path in filter(is_native_file, own + (self.environment.unshared_files if self.environment else [])):
+            old, new = self._beside(uuid.uuid4().hex), self._beside(uuid.uuid4().hex)
+            shutil.copy2(path, new)
+            # The old copy stays, or the next one would be given its very pages.
+            old.hardlink_to(path)
+            new.replace(path)  # In one step, since another lane may be loading it from the environment.
+            self._retired.append(old)
         while sum(path.stat().st_size for path in self._retired) > MAX_RETIRED_BYTES:
             self._retired.pop(0).unlink()
 

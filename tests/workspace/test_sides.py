@@ -1,10 +1,13 @@
 import os
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from pytest_arbor.errors import MachineFault
 from pytest_arbor.settings import Settings
+from pytest_arbor.workspace.environments import share_native_files
 from pytest_arbor.workspace.project import Project
 from pytest_arbor.workspace.scratch import Scratch
 from pytest_arbor.workspace.sides import BuildFailed, Side
@@ -13,8 +16,7 @@ from tests.support import Repo
 
 
 def side_of(repo, **settings):
-    folder = repo.path.parent / "scratch"
-    folder.mkdir()
+    folder = Path(tempfile.mkdtemp(dir=repo.path.parent))
     side = Side(Project.find(repo.path), Settings(**settings), Scratch(folder), snapshot(repo.path))
     side.create(repo.git("rev-parse", "HEAD").strip())
     return side
@@ -71,3 +73,19 @@ def test_git_answers_in_a_side_of_which_the_repository_knows_nothing(repo):
     repo.commit({"a.py": ""}).git("tag", "v1")
     assert Repo(side_of(repo).top).git("describe", "--tags", "--dirty") == "v1\n"
     assert not (repo.path / ".git/worktrees").exists()
+
+
+def test_an_installed_library_is_one_file_where_alike_and_renewed_where_not(repo):
+    sides = []
+    for version in "12":
+        sides.append(side := side_of(repo.commit({"a": version}), install="true"))
+        side.install()
+        (side.environment.packages / "alike.so").write_text("code")
+        (side.environment.packages / "upgraded.so").write_text(version)
+    share_native_files([side.environment for side in sides])
+    inodes = {"alike.so": set(), "upgraded.so": set()}
+    for side in sides * 3:
+        side.renew_native_files()
+        for name, seen in inodes.items():
+            seen.add((side.environment.packages / name).stat().st_ino)
+    assert [len(seen) for seen in inodes.values()] == [1, 6]
