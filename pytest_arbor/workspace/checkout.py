@@ -7,7 +7,13 @@ from pathlib import Path
 from ..errors import UsageError
 from .git import GitError, git
 from .project import Project
-from .versions import SUBMODULE_MODE, Entry, list_files, private_index
+from .versions import SUBMODULE_MODE, Entry, list_files, outside_sparse_checkout, private_index, read_version
+
+
+def files_to_write(repository: Path, version: str) -> dict[str, Entry]:
+    """A copy is as sparse as the user's checkout."""
+    left_out = outside_sparse_checkout(repository, version)
+    return {path: entry for path, entry in list_files(repository, version).items() if path not in left_out}
 
 
 def write_files(repository: Path, version: str, target: Path) -> None:
@@ -17,7 +23,7 @@ def write_files(repository: Path, version: str, target: Path) -> None:
 
 
 def write_some_files(repository: Path, version: str, paths: Collection[str], target: Path) -> None:
-    files = {path: entry for path, entry in list_files(repository, version).items() if path in paths}
+    files = {path: entry for path, entry in files_to_write(repository, version).items() if path in paths}
     with private_index(repository, version) as env:
         listing = os.fsencode("".join(f"{path}\0" for path in files))
         git(repository, "checkout-index", "--force", "-z", "--stdin", stdin=listing, env=_writing_to(target, env))
@@ -34,6 +40,8 @@ def write_worktree(project: Project, commit: str, version: str, target: Path) ->
     (record / "reftable").mkdir(parents=True)
     (record / "commondir").write_bytes(os.fsencode(project.git_dir))
     (record / "HEAD").write_text(commit)
+    if (keys := project.top / git(project.top, "rev-parse", "--git-path", "git-crypt")).exists():
+        (record / keys.name).symlink_to(keys, target_is_directory=True)  # git-crypt looks for them in each worktree.
     _write_version(project.top, version, target, {"GIT_INDEX_FILE": str(record / "index")})
     (target / ".git").write_bytes(os.fsencode(f"gitdir: {record}"))
     git(target, "update-ref", "--no-deref", "HEAD", commit)  # Where refs are kept in tables, the file is not read.
@@ -41,7 +49,7 @@ def write_worktree(project: Project, commit: str, version: str, target: Path) ->
 
 def _write_version(repository: Path, version: str, target: Path, env: dict[str, str]) -> None:
     target.mkdir(parents=True, exist_ok=True)
-    git(repository, "read-tree", "--reset", "-u", version, env=_writing_to(target, env))
+    read_version(repository, version, _writing_to(target, env), "-u")
     _write_submodules(repository, list_files(repository, version), target)
 
 

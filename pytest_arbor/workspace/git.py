@@ -1,15 +1,23 @@
 """Runs git so that the user's configuration and hooks cannot change what it does."""
 
+import functools
+import hashlib
+import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from ..errors import MachineFault, UsageError
+from .temporary import lasting_folder
 
+# The first in which `git apply --3way` can merge into an index alone.
+LEAST_VERSION = (2, 32)
 _OVERRIDES = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "core.sparseCheckout": "false",
+    "index.sparse": "false",
     "core.splitIndex": "false",
     "core.safecrlf": "false",
     "core.quotePath": "false",
@@ -39,6 +47,44 @@ class GitError(UsageError):
 
 
 def git_bytes(folder: Path, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+    _require_least_version()
+    return _run(folder, *args, stdin=stdin, env={**_object_store(folder), **(env or {})})
+
+
+def writable_git_dir(git_dir: Path) -> Path:
+    """Where we keep what belongs to a repository: in it, or in the temporary folder if it is read-only."""
+    if os.access(git_dir, os.W_OK):
+        return git_dir
+    return lasting_folder(f"repository-{hashlib.sha256(os.fsencode(git_dir)).hexdigest()[:16]}")
+
+
+def _object_store(folder: Path) -> dict[str, str]:
+    """The variables with which git writes new objects elsewhere, if the repository can't take them."""
+    try:
+        git_dir = _git_dir_of(folder)
+    except GitError:  # Some commands need no repository, and the others say so themselves.
+        return {}
+    if (stand_in := writable_git_dir(git_dir)) == git_dir:
+        return {}
+    (stand_in / "objects").mkdir(exist_ok=True)
+    quoted = json.dumps(str(git_dir / "objects"), ensure_ascii=False)  # or a colon would split it
+    return {"GIT_OBJECT_DIRECTORY": str(stand_in / "objects"), "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted}
+
+
+@functools.lru_cache
+def _git_dir_of(folder: Path) -> Path:
+    return Path(folder, os.fsdecode(_run(folder, "rev-parse", "--git-common-dir")).removesuffix("\n")).resolve()
+
+
+@functools.cache
+def _require_least_version() -> None:
+    found = _run(Path(os.sep), "--version").decode(errors="replace").strip()
+    if tuple(map(int, re.findall(r"\d+", found)[:2])) < LEAST_VERSION:
+        least = ".".join(map(str, LEAST_VERSION))
+        raise UsageError(f"Git {least} or newer is needed, and the one on PATH is {found}. Upgrade it.")
+
+
+def _run(folder: Path, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
     inherited = {key: value for key, value in os.environ.items() if key not in (*REPOSITORY_VARIABLES, "GIT_DIFF_OPTS")}
     overrides = [word for key, value in _OVERRIDES.items() for word in ("-c", f"{key}={value}")]
     try:

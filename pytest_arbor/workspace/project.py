@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import UsageError
 from ..settings import Settings, load_settings
 from ..tree.store import TreeStore
-from .git import GitError, git
+from .git import GitError, git, writable_git_dir
 
 TREE_FILE = "arbor_tree.json"
 PYTEST_CONFIG_FILES = (
@@ -82,7 +82,7 @@ class Project:
             name = os.path.relpath(self.tree_path.resolve(), self.git_dir)
         except UsageError:
             return self.tree_path.parent / ".pytest-arbor"
-        return self.git_dir / "pytest-arbor" / hashlib.sha256(os.fsencode(name)).hexdigest()[:8]
+        return writable_git_dir(self.git_dir) / "pytest-arbor" / hashlib.sha256(os.fsencode(name)).hexdigest()[:8]
 
     @cached_property
     def store(self) -> TreeStore:

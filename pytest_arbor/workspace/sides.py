@@ -16,7 +16,7 @@ from ..processes import KILLED_FROM_OUTSIDE, kill_tree
 from ..settings import Settings
 from ..worker.imports import INSTALLED_FROM_VARIABLE
 from ..worker.usage import is_disk_full
-from .checkout import write_files, write_some_files, write_worktree
+from .checkout import files_to_write, write_files, write_some_files, write_worktree
 from .environments import Environment, search_path
 from .ignored import carry_ignored_files, copy_file
 from .layout import import_roots, is_native_file
@@ -24,7 +24,7 @@ from .pins import Pin
 from .project import Project
 from .rewrites import Seal
 from .scratch import Scratch
-from .versions import differences, list_files
+from .versions import differences
 
 __all__ = ["BuildFailed", "Side", "read_tail", "side_environment", "write_files"]
 
@@ -47,7 +47,7 @@ class Side:
         self.settings = settings
         self.scratch = scratch
         self.version = version
-        self.files = list_files(project.top, version)
+        self.files = files_to_write(project.top, version)
         self.import_roots = import_roots(self.files, project.prefix, settings)
         self.carried: list[str] = []
         self.too_large: set[str] = set()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..errors import UsageError
 from ..settings import TABLE, parse_toml
 from .git import IDENTITY, git, git_bytes, git_records
+from .layout import folders_above
 from .project import Project
 from .temporary import temporary_folder
 
@@ -37,8 +38,33 @@ def private_index(repository: Path, version: str | None) -> Iterator[dict[str, s
     with temporary_folder() as folder:
         env = {"GIT_INDEX_FILE": str(folder / "index")}
         if version:
-            git(repository, "read-tree", version, env=env)
+            read_version(repository, version, env)
         yield env
+
+
+def read_version(repository: Path, version: str, env: dict[str, str], *options: str) -> None:
+    """Fill an empty index. Git neither writes nor fetches the files that are marked in it beforehand."""
+    if left_out := outside_sparse_checkout(repository, version):
+        _set_entries(repository, left_out, env)
+        listing = os.fsencode("\0".join(left_out))
+        git(repository, "update-index", "--skip-worktree", "-z", "--stdin", stdin=listing, env=env)
+    git(repository, "read-tree", "--reset", *options, version, env=env)
+
+
+def outside_sparse_checkout(repository: Path, version: str) -> dict[str, Entry]:
+    """The files of a version that the user's checkout leaves out, or would. It goes by path, alike for all versions."""
+    tracked = {each[2:]: each[0] for each in git_records(repository, "ls-files", "-z", "-t")}
+    absent = {path for path, tag in tracked.items() if tag == "S" and not os.path.lexists(repository / path)}
+    if not absent:
+        return {}
+    is_absent = {folder: True for path in absent for folder in (path, *folders_above(path))}
+    is_absent |= {folder: False for path in tracked.keys() - absent for folder in (path, *folders_above(path))}
+
+    def is_left_out(path: str) -> bool:
+        """A file that the index lacks goes with the nearest folder that it has."""
+        return next((is_absent[each] for each in (path, *folders_above(path)) if each in is_absent), False)
+
+    return {path: entry for path, entry in list_files(repository, version).items() if is_left_out(path)}
 
 
 def version_of(repository: Path, commit: str) -> str:
@@ -84,10 +110,14 @@ def with_entries(repository: Path, version: str, entries: dict[str, Entry | None
     if not entries:
         return version
     gone = Entry("0", "0" * len(version))
-    lines = "".join(f"{' '.join(entry or gone)}\t{path}\0" for path, entry in entries.items())
     with private_index(repository, version) as env:
-        git(repository, "update-index", "-z", "--index-info", stdin=os.fsencode(lines), env=env)
-        return git(repository, "write-tree", env=env)
+        _set_entries(repository, {path: entry or gone for path, entry in entries.items()}, env)
+        return git(repository, "write-tree", "--missing-ok", env=env)  # or a partial clone would fetch them
+
+
+def _set_entries(repository: Path, entries: dict[str, Entry], env: dict[str, str]) -> None:
+    lines = "".join(f"{' '.join(entry)}\t{path}\0" for path, entry in entries.items())
+    git(repository, "update-index", "-z", "--index-info", stdin=os.fsencode(lines), env=env)
 
 
 def with_paths_from(repository: Path, version: str, source: str, wanted: Callable[[str], bool]) -> str:
