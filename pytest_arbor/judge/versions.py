@@ -37,7 +37,7 @@ class Versions:
         )
         # Now, since an installer may rewrite a lock file.
         self.base.changed_pins, self.candidate.changed_pins = pins = differing_pins(
-            self.base.top, self.candidate.top, {*self.base.files, *self.candidate.files}
+            self.base.top, self.candidate.top, {*self.base.files, *self.candidate.files}, harness.project.prefix
         )
         harness.logs_imports = any(pins)
         self._variants: dict[tuple[Side, str], Side] = {}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -137,7 +137,7 @@ def _modules_of(distribution: metadata.Distribution) -> set[str]:
 
 def _required_by(distribution: metadata.Distribution) -> Iterator[str]:
     for line in distribution.requires or ():
-        with contextlib.suppress(InvalidRequirement):
+        with contextlib.suppress(ValueError, KeyError):  # A line or a marker that can't be read.
             wanted = Requirement(line)
             if not wanted.marker or wanted.marker.evaluate():
                 yield canonicalize_name(wanted.name)

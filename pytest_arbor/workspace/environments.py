@@ -44,7 +44,8 @@ class Environment:
 
     def for_installer(self, inherited: Mapping[str, str]) -> dict[str, str]:
         kept = {name: value for name, value in inherited.items() if name not in _MISLEADING_VARIABLES}
-        return {**kept, **self.activation(), "PIP_USER": "0"}
+        # Like pip, uv is to compile: otherwise the side whose unit tests ran would start up faster at first.
+        return {**kept, **self.activation(), "PIP_USER": "0", "UV_COMPILE_BYTECODE": "1"}
 
     def fall_back_on_users(self) -> None:
         folders = [*[site.getusersitepackages()] * bool(site.ENABLE_USER_SITE), *site.getsitepackages()]

@@ -40,13 +40,13 @@ class Pin:
     file: str = field(default="", compare=False)
 
 
-def differing_pins(old: Path, new: Path, paths: Iterable[str]) -> tuple[set[Pin], set[Pin]]:
+def differing_pins(old: Path, new: Path, paths: Iterable[str], prefix: str) -> tuple[set[Pin], set[Pin]]:
     """Each folder's pins of the distributions on which they differ. `paths` are the files of both."""
     before: set[Pin] = set()
     after: set[Pin] = set()
     for path in sorted(paths):
         read = next((reader for pattern, reader in _READERS.items() if pattern.search(path)), None)
-        if read and not is_not_shipped(path):
+        if read and not is_not_shipped(path.removeprefix(prefix)):
             texts = _text_of(old / path), _text_of(new / path)
             if texts[0] != texts[1]:
                 before |= _pins_in(path, texts[0], read)
@@ -80,7 +80,7 @@ def _requirements(lines: Iterable[object]) -> Iterator[Pin]:
             if found := _NAME_IN_ADDRESS.search(line):
                 yield Pin("".join(found.groups("")), rest=line)
         else:
-            if not wanted.marker or wanted.marker.evaluate():
+            if _applies(str(wanted.marker or "")):
                 yield Pin(wanted.name, wanted.specifier, " ".join((*sorted(wanted.extras), wanted.url or "")).strip())
 
 
@@ -108,7 +108,11 @@ def _pin(name: str, versions: str, rest: object = None) -> Pin:
 
 
 def _applies(marker: object) -> bool:
-    return not isinstance(marker, str) or "extra" in marker or "_groups" in marker or Marker(marker).evaluate()
+    """Yes, unless it is sure to be for another platform or Python. Any extra or group may be installed."""
+    try:
+        return not isinstance(marker, str) or "extra" in marker or "_groups" in marker or Marker(marker).evaluate()
+    except (ValueError, KeyError):
+        return True
 
 
 def _pyproject(text: str) -> Iterator[Pin]:
@@ -137,7 +141,7 @@ def _lock_file(text: str) -> Iterator[Pin]:
     document = parse_toml(text.encode(), "the lock file")
     for package in (*document.get("package", []), *document.get("packages", [])):
         source = package.get("source", {})
-        markers = package.get("resolution-markers", [package.get("marker", package.get("markers"))])
+        markers = package.get("resolution-markers") or [package.get("marker", package.get("markers"))]
         if _OWN_SOURCES.isdisjoint((*package, *source, source.get("type"))) and any(map(_applies, markers)):
             origins = [each.get(key) for each in (package, source) for key in ("git", "vcs", "archive", "path")]
             origins += [package.get("revision"), source.get("resolved_reference")]
@@ -162,9 +166,17 @@ def _setup_cfg(text: str) -> Iterator[Pin]:
 
 
 def _setup_py(text: str) -> Iterator[Pin]:
-    """It is never run, so any text in it that reads as a requirement is taken for one."""
-    constants = (node.value for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant))
-    return _requirements_file("\n".join(each for each in constants if isinstance(each, str) and not each[:1].isdigit()))
+    """It is never run. A bare name counts in an argument such as `install_requires`, and one with versions anywhere."""
+
+    def pins_under(top: ast.AST) -> Iterator[Pin]:
+        constants = (node.value for node in ast.walk(top) if isinstance(node, ast.Constant))
+        return _requirements_file("\n".join(each for each in constants if isinstance(each, str)))
+
+    tree = ast.parse(text)
+    yield from (pin for pin in pins_under(tree) if pin.versions)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.keyword) and node.arg in ("install_requires", "extras_require"):
+            yield from pins_under(node)
 
 
 def _conda_environment(text: str) -> Iterator[Pin]:

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import filelock
 
+from ..errors import UsageError
 from ..processes import kill_tagged
 
 # Short, because a Unix socket's whole path must fit into 104 bytes, of which macOS's temporary folder takes 49.
@@ -28,8 +29,10 @@ def lasting_folder(name: str) -> Path:
     """A folder that only this user can read, and that stays from run to run."""
     user = getpass.getuser() if sys.platform == "win32" else os.getuid()
     folder = Path(tempfile.gettempdir(), f"pytest-arbor-{user}", name)
-    for each in (folder.parent, folder):
-        each.mkdir(mode=0o700, exist_ok=True)
+    folder.parent.mkdir(mode=0o700, exist_ok=True)
+    if sys.platform != "win32" and folder.parent.lstat().st_uid != user:
+        raise UsageError(f"{folder.parent} belongs to another user. Remove it, or set TMPDIR to another folder.")
+    folder.mkdir(exist_ok=True)
     return folder
 
 

@@ -23,16 +23,19 @@ PINNING = [
     ("uv.lock", LOCKED + 'source = {registry = "https://example.invalid"}\n'),
     ("uv.lock", LOCKED.replace("@", "1") + 'source = {git = "https://example.invalid/a#@"}\n'),
     ("poetry.lock", LOCKED + "markers = {main = \"os_name == 'none'\"}\n"),
-    ("pdm.lock", LOCKED),
+    ("poetry.lock", LOCKED + 'markers = "unheard_of == 1"\n'),
+    ("examples/ours/pdm.lock", LOCKED),
     ("pylock.toml", LOCKED.replace("package", "packages")),
     ("Pipfile", '[packages]\nsome-lib = "==@"\n'),
     ("Pipfile.lock", '{"_meta": {"hash": "@"}, "default": {"some-lib": {"version": "==@", "hashes": []}}}'),
+    ("setup.py", 'setup(install_requires=["some-lib[extra@]"])'),
     ("setup.cfg", "[options]\ninstall_requires =\n    some-lib==@\n"),
     ("setup.py", 'NEEDS = ["some-lib==@"]\nsetup(version="@", install_requires=NEEDS)\n'),
     ("environment.yml", "dependencies:\n  - conda-forge::some-lib=@=build_0\n"),
     ("environment.yml", "dependencies:\n  - pip:\n    - some-lib==@\n"),
 ]
 NOT_PINNING = [
+    ("setup.py", 'setup(ext_modules=[Extension("fast@", ["fast.c"])])'),
     ("requirements.txt", "some-lib==1  # since @\n"),
     ("requirements.txt", "some-lib==@; os_name == 'none'\n"),
     ("docs/requirements.txt", "some-lib==@\n"),
@@ -48,7 +51,8 @@ def changed(tmp_path, old, new):
         for path, content in files.items():
             (tmp_path / name / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name / path).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return {pin.name for pins in differing_pins(tmp_path / "old", tmp_path / "new", {*old, *new}) for pin in pins}
+    before, after = differing_pins(tmp_path / "old", tmp_path / "new", {*old, *new}, "examples/ours/")
+    return {pin.name for pin in before | after}
 
 
 @pytest.mark.parametrize(("path", "text"), PINNING + NOT_PINNING)
