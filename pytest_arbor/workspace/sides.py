@@ -4,7 +4,6 @@ import contextlib
 import copy
 import os
 import posixpath
-import re
 import shutil
 import subprocess
 import sys
@@ -15,19 +14,23 @@ from pathlib import Path
 from ..errors import ArborError, MachineFault, UsageError
 from ..processes import KILLED_FROM_OUTSIDE, kill_tree
 from ..settings import Settings
+from ..worker.imports import INSTALLED_FROM_VARIABLE
 from ..worker.usage import is_disk_full
-from .git import GitError, git
+from .checkout import files_to_write, write_files, write_some_files, write_worktree
+from .environments import Environment, search_path
 from .ignored import carry_ignored_files, copy_file
-from .layout import import_roots
+from .layout import import_roots, is_native_file
+from .pins import Pin
 from .project import Project
 from .rewrites import Seal
 from .scratch import Scratch
-from .versions import SUBMODULE_MODE, Entry, differences, list_files, private_index
+from .versions import differences
+
+__all__ = ["BuildFailed", "Side", "read_tail", "side_environment", "write_files"]
 
 BUILD_TIMEOUT_FACTOR = 6
 # Old copies of native files are kept up to this size for each side, so that a large library can't fill the disk.
 MAX_RETIRED_BYTES = 256 << 20
-_NATIVE_FILE = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll)$")
 
 
 class BuildFailed(ArborError):
@@ -37,18 +40,30 @@ class BuildFailed(ArborError):
 
 
 class Side:
-    """One version in a folder of its own: a git worktree, or a plain copy where git cannot make one."""
+    """One version in a folder of its own."""
 
     def __init__(self, project: Project, settings: Settings, scratch: Scratch, version: str) -> None:
         self.project = project
         self.settings = settings
         self.scratch = scratch
         self.version = version
-        self.files = list_files(project.top, version)
+        self.files = files_to_write(project.top, version)
         self.import_roots = import_roots(self.files, project.prefix, settings)
         self.carried: list[str] = []
         self.too_large: set[str] = set()
         self._take_folder()
+        # Copies of the side share these three.
+        self.environment: Environment | None = None
+        # Its pins of the dependencies on which the sides differ, and where its benchmarks' imports are noted.
+        self.changed_pins: set[Pin] = set()
+        self.import_log = self._beside("imports")
+
+    @property
+    def python(self) -> str:
+        return self.environment.python if self.environment else sys.executable
+
+    def _beside(self, name: str) -> Path:
+        return self.top.with_name(f"{self.top.name}-{name}")
 
     def _take_folder(self) -> None:
         self.top = self.scratch.new_side_folder()
@@ -59,19 +74,9 @@ class Side:
         self._retired: list[Path] = []
         self._seal: Seal | None = None
 
-    def register(self, commit: str) -> None:
-        """Make the folder a worktree, for code that asks git for its version. Calls must take turns."""
-        try:
-            git(self.project.top, "worktree", "add", "--detach", "--no-checkout", str(self.top), commit)
-        except GitError:
-            shutil.rmtree(self.top, ignore_errors=True)
-
-    def create(self, borrowed: Sequence[str] = ()) -> None:
-        if (self.top / ".git").exists():
-            git(self.top, "read-tree", "--reset", "-u", self.version)
-            _write_submodules(self.project.top, self.files, self.top)
-        else:
-            write_files(self.project.top, self.version, self.top)
+    def create(self, commit: str, borrowed: Sequence[str] = ()) -> None:
+        """`commit` is what git takes for the folder's HEAD."""
+        write_worktree(self.project, commit, self.version, self.top)
         self.root.mkdir(parents=True, exist_ok=True)
         for path in self.settings.linked:
             self._link(posixpath.normpath(path))
@@ -87,17 +92,35 @@ class Side:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(source, target_is_directory=source.is_dir())
 
+    def variables(self) -> dict[str, str]:
+        """With these, any Python process imports the project and its dependencies from this side."""
+        variables = side_environment({"PYTHONPATH": os.environ.get("PYTHONPATH", "")}, self.top, self.import_roots)
+        if self.environment:
+            # A script of the user's environment starts the user's Python, whatever is active.
+            variables["PYTHONPATH"] += f"{os.pathsep}{self.environment.packages}"
+            variables |= self.environment.activation()
+            if self.environment.installed_from != self.top:
+                variables[INSTALLED_FROM_VARIABLE] = str(self.environment.installed_from)
+        return variables
+
+    def install(self) -> None:
+        if self.settings.install:
+            self.environment = environment = Environment(self._beside("env"), self.top)
+            environment.create()
+            self._run("install", self.settings.install, environment.for_installer(self.scratch.environment()))
+            environment.fall_back_on_users()
+
     def build(self) -> None:
-        if not self.settings.build:
-            return
-        log = self.top.with_name(f"{self.top.name}-build.log")
+        if self.settings.build:
+            variables = {**self.scratch.environment(), **self.variables(), "PATH": search_path(self.python)}
+            self._run("build", self.settings.build, variables)
+
+    def _run(self, setting: str, command: str, environment: dict[str, str]) -> None:
+        log = self._beside(f"{setting}.log")
         limit = self.settings.timeout * BUILD_TIMEOUT_FACTOR
-        environment = side_environment(self.scratch.environment(), self.top, self.import_roots)
-        # Even if nobody activated it, `python` must be ours: another would build extensions that we can't load.
-        environment["PATH"] = os.pathsep.join((os.path.dirname(sys.executable), environment.get("PATH", os.defpath)))
         with log.open("wb") as output:
             process = subprocess.Popen(
-                self.settings.build,
+                command,
                 shell=True,
                 cwd=self.root,
                 env=environment,
@@ -110,13 +133,13 @@ class Side:
         except subprocess.TimeoutExpired:
             kill_tree(process.pid)
             process.wait()
-            raise BuildFailed(f"the build command did not end within {limit:.0f} s", read_tail(log)) from None
+            raise BuildFailed(f"the {setting} command did not end within {limit:.0f} s", read_tail(log)) from None
         if -status in KILLED_FROM_OUTSIDE or status - 128 in KILLED_FROM_OUTSIDE:  # The second is a shell's spelling.
-            raise MachineFault("the build command was killed from outside")
+            raise MachineFault(f"the {setting} command was killed from outside")
         if status and is_disk_full(str(self.scratch.folder)):
-            raise MachineFault("the build command failed while the temporary folder was full")
+            raise MachineFault(f"the {setting} command failed while the temporary folder was full")
         if status:
-            raise BuildFailed(f"the build command exited with status {status}", read_tail(log))
+            raise BuildFailed(f"the {setting} command exited with status {status}", read_tail(log))
 
     def seal(self) -> None:
         """From now on, note which Python files change, here and in later copies."""
@@ -143,13 +166,14 @@ class Side:
 
     def renew_native_files(self) -> None:
         """One copy of a library can run several percent slower than another, by where the page cache holds it."""
-        for folder, (_, names) in self._listed().items():
-            for path in (Path(folder, name) for name in names if _NATIVE_FILE.search(name)):
-                if path.is_file() and not path.is_symlink():
-                    # The old copy stays, or the new one would be given its very pages.
-                    old = path.rename(self.top.with_name(f"{self.top.name}-{uuid.uuid4().hex}"))
-                    shutil.copy2(old, path)
-                    self._retired.append(old)
+        own = [Path(folder, name) for folder, (_, names) in self._listed().items() for name in names]
+        for path in filter(is_native_file, own + (self.environment.unshared_files if self.environment else [])):
+            old, new = self._beside(uuid.uuid4().hex), self._beside(uuid.uuid4().hex)
+            shutil.copy2(path, new)
+            # The old copy stays, or the next one would be given its very pages.
+            old.hardlink_to(path)
+            new.replace(path)  # In one step, since another lane may be loading it from the environment.
+            self._retired.append(old)
         while sum(path.stat().st_size for path in self._retired) > MAX_RETIRED_BYTES:
             self._retired.pop(0).unlink()
 
@@ -186,12 +210,7 @@ class Side:
             # Bytecode is checked by size and by time to the second, which an edit can leave alike.
             for stale in (path.parent / "__pycache__").glob(f"{path.stem}.*.pyc"):
                 stale.unlink()
-        added = {change.path: change.new for change in changes if change.new}
-        with private_index(self.project.top, version) as env:
-            listing = "".join(f"{path}\0" for path in added)
-            arguments = ("checkout-index", "--force", "-z", "--stdin", f"--prefix={self.top}/")
-            git(self.project.top, *arguments, stdin=os.fsencode(listing), env=env)
-        _write_submodules(self.project.top, added, self.top)
+        write_some_files(self.project.top, version, {change.path for change in changes if change.new}, self.top)
         self.version = version
 
 
@@ -205,24 +224,3 @@ def side_environment(environment: dict[str, str], top: Path, roots: list[str]) -
     """An environment in which any Python process imports the project from `top`."""
     paths = [str(top / root) for root in roots] + environment.get("PYTHONPATH", "").split(os.pathsep)
     return {**environment, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
-
-
-def write_files(repository: Path, version: str, target: Path) -> None:
-    """A plain copy of a version, with its submodules."""
-    target.mkdir(parents=True, exist_ok=True)
-    with private_index(repository, version) as env:
-        git(repository, "checkout-index", "--all", "--force", f"--prefix={target}/", env=env)
-    _write_submodules(repository, list_files(repository, version), target)
-
-
-def _write_submodules(repository: Path, files: dict[str, Entry], target: Path) -> None:
-    for path, entry in files.items():
-        # One that the user never checked out is as empty here as it is for them.
-        if entry.mode == SUBMODULE_MODE and (repository / path / ".git").exists():
-            try:
-                write_files(repository / path, entry.object_id, target / path)
-            except GitError:
-                raise UsageError(
-                    f"The submodule {path} lacks commit {entry.object_id[:12]}. "
-                    f"Run `git -C {path} fetch origin {entry.object_id}`."
-                ) from None
