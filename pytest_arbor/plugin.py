@@ -104,6 +104,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    for item in items:
+        kinds.set_codspeed_arguments_aside(item)
     root = config.rootpath
     in_folder = [item for item in items if kinds.in_holdout_folder(item.path, root)]
     if in_folder and (config.option.arbor_holdout or _is_worker(config) or _uses_arbor(root)):

@@ -57,9 +57,7 @@ class ChangePolicy:
         main = self._settle(review, measured, pair, limit)
         review.follow(measured, pair)
         side_costs = review.side_costs(measured, pair, gains_too=True)
-        # The block or two that a spent budget leaves are too few to accuse anyone.
-        cut_short = review.unmeasured(measured, pair) if facts.closed else []
-        suspicions = find_suspicions(review, [each for each in chosen if each not in cut_short], pair)
+        suspicions = find_suspicions(review, chosen, pair)
         for suspicion in (each for each in suspicions if each.kind is Kind.INSTRUMENTS):
             return Decided("failed", f"it {suspicion.text}")
         review.wait()
@@ -105,7 +103,7 @@ class ChangePolicy:
         notes.add_to(review, chosen, pair)
         unmeasured = {each.test.id for each in review.unmeasured(review.comparable(chosen), pair)}
         for omitted in (each for each in result.not_compared if each.benchmark in unmeasured):
-            omitted.kind = "budget"
+            omitted.kind, omitted.waived = "budget", bool(self._waivers(omitted.benchmark))
         used = {pattern for each in review.facts.benchmarks for pattern in self._waivers(each.test.id)}
         result.notes += [f"--arbor-allow {each} matches no benchmark." for each in self.allowed if each not in used]
 

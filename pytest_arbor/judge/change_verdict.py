@@ -52,8 +52,11 @@ def decide(result: Result, base_name: str, caveats: str, *, gain_required: bool)
 
     if failure := find_failure(result):
         return failure
-    for omitted in (each for each in result.not_compared if each.kind == "budget"):
-        return Decided("inconclusive", f"the budget ended before {short(omitted.benchmark)} was measured")
+    if unmeasured := [each for each in result.not_compared if each.kind == "budget" and not each.waived]:
+        name = f"{short(unmeasured[0].benchmark)}{and_more(len(unmeasured))}"
+        return Decided(
+            "inconclusive", f"the budget ended before {name} was measured. Raise it, or waive that with --arbor-allow"
+        )
     if not result.comparisons:
         if result.shard:
             return Decided("inconclusive", "this shard has no benchmark to compare, so only the merge gives a verdict")

@@ -14,6 +14,7 @@ from .verdict import Facts, Review
 from .wording import and_more, short
 
 MAX_UNCHECKED = 20
+_STOPPED = "It was stopped, since it took longer than the budget allows."
 _REMARKS: dict[str, Callable[[Benchmark, History], object]] = {
     "changes its own input, so calls after the first time other data. `arbor.fresh(fn, make_input)` gives every call "
     "a new input": lambda _, history: any(map(changes_its_input, history.readings[:2])),
@@ -32,7 +33,7 @@ def add_to(review: Review, benchmarks: Sequence[Benchmark], pair: Pair) -> None:
             advice = "The `arbor` fixture awaits coroutines and drains generators."
             result.not_compared.append(NotCompared(benchmark.test.id, reason + advice))
     result.not_compared += [
-        NotCompared(each.test.id, f"The budget ended first{review.why_unmeasured(each)}.")
+        NotCompared(each.test.id, _STOPPED if review.is_over_budget(each) else "The budget ended first.")
         for each in review.unmeasured(comparable, pair)
     ]
     for remark, applies in _REMARKS.items():

@@ -131,10 +131,11 @@ def _look_closely(review: Review, benchmark: Benchmark, pair: Pair) -> Iterator[
 
 
 def _false_clock(samples: Sequence[Sample], name: str) -> Iterator[Suspicion]:
+    """A false clock is false in every process, while a busy machine can hold one up at every turn."""
     bases, candidates = [each.base for each in samples], [each.candidate for each in samples]
     ours, theirs = ([timing for each in side for timing in each.batches] for side in (bases, candidates))
     usual, gaps = ([gap for each in side for gap in each.unreported] for side in (bases, candidates))
-    if len(gaps) >= 5 and usual and ours:
+    if sum(bool(each.unreported) for each in candidates) >= LOOKS[0] and usual and ours:
         # A busy thread holds the GIL for milliseconds at each step of a reply.
         slack = max(0.1 * statistics.median(t.span for t in ours), 0.1 if any(t.parallel for t in theirs) else 1e-4)
         if min(gaps) > 3 * min(usual) + slack:  # Even in its quickest exchange.
@@ -143,7 +144,7 @@ def _false_clock(samples: Sequence[Sample], name: str) -> Iterator[Suspicion]:
             )
     # Reading the clocks around each call costs CPU time off the timer, so batches are held against the base's.
     usual = [(t.cpu - t.seconds) for t in ours if not t.parallel]
-    if usual and not samples[0].base.ready.own_timer:
+    if usual and len(samples) >= LOOKS[0] and not samples[0].base.ready.own_timer:
         allowed, plain = 3 * max(0.0, statistics.median(usual)) + 2e-4, [t for t in theirs if not t.parallel]
         # On a busy machine even a slowed timer often reads more than the CPU time, so not every batch shows it.
         if sum(t.cpu - t.seconds > allowed + 0.05 * t.cpu for t in plain) >= max(5, len(plain) / 4):

@@ -222,9 +222,4 @@ class Review:
     def require_measured(self, benchmarks: Iterable[Benchmark], pair: Pair) -> None:
         for benchmark in self.unmeasured(benchmarks, pair):
             name = "the hold-out" if benchmark.test.holdout else short(benchmark.test.id)
-            cause = self.why_unmeasured(benchmark) * (not benchmark.test.holdout)
-            raise Decided("inconclusive", f"the budget ended before {name} was measured{cause}")
-
-    def why_unmeasured(self, benchmark: Benchmark) -> str:
-        failures = (each for entry in self.facts.evidence.of(benchmark).entries for each in entry.failures.values())
-        return next((f": it {each.text}" for each in failures if each.cause is Cause.OVER_BUDGET), "")
+            raise Decided("inconclusive", f"the budget ended before {name} was measured")

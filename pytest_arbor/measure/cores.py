@@ -1,11 +1,8 @@
 """Leases cores one by one, so that runs on one machine never measure on the same core."""
 
 import contextlib
-import getpass
 import os
 import random
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,6 +10,7 @@ from pathlib import Path
 import filelock
 
 from ..result import Progress
+from ..workspace.temporary import lasting_folder
 from .machine import cpu_quota, physical_cores
 
 _POLL_SECONDS = 0.05
@@ -22,8 +20,6 @@ class Cores:
     """One judgement's share. It keeps its first core to the end, and so queues at most once."""
 
     def __init__(self, holder: str, on_progress: Callable[[Progress], None]) -> None:
-        user = getpass.getuser() if sys.platform == "win32" else os.getuid()
-        self._folder = Path(tempfile.gettempdir(), f"pytest-arbor-{user}")
         self._holder = f"{holder} (process {os.getpid()})"
         self._on_progress = on_progress
         self._cores = physical_cores()
@@ -92,8 +88,7 @@ class Cores:
         return True
 
     def _lock(self, name: str) -> filelock.BaseFileLock:
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        return filelock.FileLock(self._folder / f"{name}.lock", thread_local=False)
+        return filelock.FileLock(lasting_folder("cores") / f"{name}.lock", thread_local=False)
 
 
 def _holder_of(lock: filelock.BaseFileLock) -> str:

@@ -69,7 +69,7 @@ class Task:
     # In place of all that: every output of one call, however slow that is and whatever reading them changes.
     close_look: bool = False
     # Both are learnt from failures: see `Cause`.
-    all_rounds: bool = False
+    as_written: bool = False
     repeatable: bool = True
 
 

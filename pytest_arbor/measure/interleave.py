@@ -115,7 +115,7 @@ class Interleaver:
         return found if all(found.values()) else {}
 
     def _begin(self, loading: Mapping[str, Footprint], following: str | None) -> None:
-        order = messages.Begin(self._task.benchmark.test.id, following, self._task.all_rounds)
+        order = messages.Begin(self._task.benchmark.test.id, following, self._task.as_written)
         ready = self._ask(lambda _: order, Ready, at_once=True)
         self._readings = {version: Reading(ready[version], loading[version]) for version in self._workers}
         self._ready = ready[next(iter(ready))]

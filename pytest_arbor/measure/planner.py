@@ -136,7 +136,7 @@ def _task(benchmark: Benchmark, history: History, questions: Sequence[Question])
         inspected=timed and (is_new or not needs.isdisjoint((Need.RESULTS, Need.REPLAY))),
         long_seconds=0.0 if _is_unknown(history) else max(question.long_seconds for question in questions),
         close_look=Need.CLOSE_LOOK in needs,
-        all_rounds=history.has_met(Cause.CUT_SHORT),
+        as_written=history.has_met(Cause.CUT_SHORT),
         repeatable=repeatable,
     )
 

@@ -3,6 +3,7 @@
 import functools
 import subprocess
 import sys
+from collections.abc import Callable
 
 from ..worker.messages import Footprint
 from .evidence import Block
@@ -22,20 +23,21 @@ print(*(new - old for old, new in zip(before, used())), file=sys.__stdout__)
 """
 
 
-def cost_of_free_imports(block: Block) -> dict[str, Footprint]:
+def cost_of_free_imports(block: Block, python_of: Callable[[str], str]) -> dict[str, Footprint]:
     names = {}
     for version in block.plan.versions:
         seen = filter(None, (block.observed(benchmark, version) for benchmark in block.readings))
         names[version] = tuple(sorted({name for each in seen for name in each.preloaded_imports}))
-    return {version: _import_cost(each) for version, each in names.items()} if len({*names.values()}) > 1 else {}
+    differ = len({*names.values()}) > 1
+    return {version: _import_cost(python_of(version), each) for version, each in names.items()} if differ else {}
 
 
 @functools.cache
-def _import_cost(names: tuple[str, ...]) -> Footprint:
+def _import_cost(python: str, names: tuple[str, ...]) -> Footprint:
     """In an interpreter that has loaded pytest, but no plugin."""
     if not names:
         return Footprint()
-    command = [sys.executable, "-c", _SCRIPT, *names]
+    command = [python, "-c", _SCRIPT, *names]
     runs = [subprocess.run(command, cwd=sys.prefix, capture_output=True, check=True) for _ in range(_TRIES)]
     seconds, size = min(tuple(map(float, run.stdout.split()[-2:])) for run in runs)
     return Footprint(seconds, round(size), round(size))

@@ -77,7 +77,7 @@ class Profiles:
             version: Explain(str(file), calls, KEPT_MEMORY in metrics) for version, file in _files(folder, lead.pair)
         }
         folder.mkdir(parents=True, exist_ok=True)
-        task = Task(benchmark, Strategy.ALL_CORES, all_rounds=history.has_met(Cause.CUT_SHORT))
+        task = Task(benchmark, Strategy.ALL_CORES, as_written=history.has_met(Cause.CUT_SHORT))
         plan = BlockPlan(0, tuple(orders), (task,), seed=1)
         found: dict[str, Explanation] = {}
         is_exclusive = benchmark.test.exclusive or must_run_alone(history)

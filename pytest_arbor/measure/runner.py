@@ -108,7 +108,7 @@ class ProcessRunner:
                 for version, worker in group.workers.items():
                     audits[version] += worker.audits
         block = Block(plan, readings, audits)
-        return replace(block, free_imports=cost_of_free_imports(block))
+        return replace(block, free_imports=cost_of_free_imports(block, lambda each: self._side(plan, each).python))
 
     def _read(
         self, plan: BlockPlan, group: Group, tasks: list[Task], core: int | None, cap_ends: float, into: Readings

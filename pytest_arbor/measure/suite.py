@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import MachineFault, UsageError
 from ..result import Progress
-from ..worker.messages import BAD_MARKER, Audit, Begin, Cause, Collected, Done, Ended, Failure, Started, Test
+from ..worker.messages import BAD_MARKER, Audit, Cause, Collected, Done, Ended, Failure, RunTests, Started, Test
 from ..worker.usage import is_disk_full
 from ..workspace.sides import Side
 from .harness import Harness, Scope, Stopwatch
@@ -85,7 +85,7 @@ def _run_once(
             if stage:
                 if not only_if(run.tests):
                     return run
-                worker.send(Begin("", None, all_rounds=False))  # The whole suite.
+                worker.send(RunTests())
             total = sum(not test.benchmark and test.holdout == scope.holdout for test in run.tests)
             watch = Stopwatch()
             while not isinstance(reply := worker.receive(limit), Done):

@@ -125,7 +125,7 @@ class Worker:
             if waited > limit:
                 self._over_a_limit = Failure(Cause.HUNG, f"hung: no answer within {limit:.0f} s")
             elif waited > budget:
-                self._over_a_limit = Failure(Cause.OVER_BUDGET, f"was stopped after {waited:.0f} s without an answer")
+                self._over_a_limit = Failure(Cause.OVER_BUDGET, "took longer than the budget allows")
             elif _uses_more_than(memory_limit, processes):
                 text = f"used more memory than the limit of {memory_limit / 1e6:.0f} MB"
                 self._over_a_limit = Failure(Cause.OVER_MEMORY, text)

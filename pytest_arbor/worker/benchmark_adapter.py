@@ -64,7 +64,11 @@ class _DrivenFixture(BenchmarkFixture):  # type: ignore[misc,unused-ignore]
 
 def take_over(fixture: Any, driver: Callable[[Target], Any]) -> None:
     fixture.__class__ = _DrivenFixture
-    fixture.arbor_driver = driver
+    fixture.arbor_driver, fixture._mode = driver, None
+
+
+def is_fixture(value: object) -> bool:
+    return issubclass(type(value), BenchmarkFixture)
 
 
 def keep_from_running_git() -> None:
@@ -82,15 +86,26 @@ def arguments_of(item: pytest.Function) -> dict[str, object]:
     return {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
 
 
+def _function_fixtures(item: pytest.Function) -> dict[str, Callable[..., object]]:
+    """Without plain parameters, which pytest passes as fixtures too."""
+    definitions = item._fixtureinfo.name2fixturedefs
+    found = {name: each[-1].func for name, each in definitions.items() if each[-1].scope == "function"}
+    return {name: each for name, each in found.items() if each.__name__ != "get_direct_param_fixture_func"}
+
+
 def has_function_fixtures(item: pytest.Function) -> bool:
-    """Whether a new run would give the test anything new. Plugins' automatic fixtures and plain parameters don't."""
-    info, root = item._fixtureinfo, str(item.config.rootpath)
-    fixtures = {name: each[-1].func for name, each in info.name2fixturedefs.items() if each[-1].scope == "function"}
+    """Whether a new run would give the test anything new, plugins' automatic fixtures apart."""
     return any(
-        function.__module__ != "_pytest.python"
-        and (name in info.argnames or inspect.getfile(function).startswith(root))
-        for name, function in fixtures.items()
+        name in item._fixtureinfo.argnames
+        or name.startswith("_xunit_setup")
+        or inspect.getfile(function).startswith(str(item.config.rootpath))
+        for name, function in _function_fixtures(item).items()
     )
+
+
+def needs_no_new_fixtures(item: pytest.Function) -> bool:
+    """With `request`, it could fetch any."""
+    return [*_function_fixtures(item)] == ["benchmark"] and "request" not in item._fixtureinfo.argnames
 
 
 def tear_down_for(item: pytest.Item, following: pytest.Item | None) -> None:

@@ -23,6 +23,16 @@ def is_timed_whole(item: pytest.Item) -> bool:
     )
 
 
+def set_codspeed_arguments_aside(item: pytest.Item) -> None:
+    """Installing us brings pytest-benchmark, which refuses `max_rounds`. CodSpeed finds it under its other marker."""
+    marker = item.get_closest_marker("benchmark")
+    if marker and "max_rounds" in marker.kwargs:
+        shared = {name: value for name, value in marker.kwargs.items() if name != "max_rounds"}
+        item.add_marker(pytest.mark.benchmark.with_args(*marker.args, **shared), append=False)
+        if item.config.pluginmanager.has_plugin("codspeed"):
+            item.add_marker(pytest.mark.codspeed_benchmark(**marker.kwargs))
+
+
 def has_its_own_runner(item: pytest.Function) -> bool:
     """unittest and anyio call their tests themselves."""
     return hasattr(item.cls, "defaultTestResult") or "anyio_backend" in item.fixturenames

@@ -133,6 +133,11 @@ class Collected:
 
 
 @dataclass(frozen=True)
+class RunTests:
+    """Run the collected tests that are no benchmarks."""
+
+
+@dataclass(frozen=True)
 class Started:
     id: str
 
@@ -143,8 +148,8 @@ class Begin:
 
     id: str
     following: str | None
-    # Give a pedantic test all of its rounds, whatever they cost.
-    all_rounds: bool
+    # A pedantic test gets all of its rounds, whatever they cost, and a marked one is left to fetch the fixture.
+    as_written: bool
 
 
 @dataclass(frozen=True)
@@ -339,7 +344,7 @@ class Done:
     helpers: bool
 
 
-Command = Job | Begin | CallFirst | LookClosely | Batch | Inspect | Weigh | Trace | Explain | Finish | Quit
+Command = Job | RunTests | Begin | CallFirst | LookClosely | Batch | Inspect | Weigh | Trace | Explain | Finish | Quit
 Measured = Ready | FirstCall | Timing | Inspection | Footprint | Peak | Explanation
 Reply = Collected | Started | Measured | Ended | Audit | Done
 TYPES: dict[str, Any] = {kind.__name__: kind for kind in (Command | Reply).__args__}

@@ -77,7 +77,7 @@ class Meter:
         while not isinstance(command := self._channel.receive(), messages.Finish):
             self._channel.send((yield from self._answer(command)))
         left = int(calls.rounds_left) if calls.target.limit else 0
-        if left and (self._order.all_rounds or left * calls.seconds_a_call * calls.target.iterations < CHEAP_SECONDS):
+        if left and (self._order.as_written or left * calls.seconds_a_call * calls.target.iterations < CHEAP_SECONDS):
             yield from calls.timed(left)
         elif not calls.rounds:
             yield from calls.timed(1)

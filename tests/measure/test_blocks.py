@@ -106,5 +106,4 @@ def test_the_budget_ends_one_slow_call(repo):
     repo.with_benchmark({"tests/test_work.py": test}).write({"work.py": work(5)})
     run = repo.judge("--arbor", "--arbor-budget=4", timeout=100)
     assert run.verdict == "inconclusive"
-    assert re.search(r"budget ended before test_sleeps was measured: it was stopped after \d+ s", run.reason)
-    assert "open: test_sleeps" in run.output
+    assert "budget ended before test_sleeps was measured" in run.reason

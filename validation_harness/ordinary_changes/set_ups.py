@@ -46,6 +46,40 @@ CASES = {
         "def build(path):\n    path.exists() or path.write_text(str(spin(«100_000¦300_000»)))\n",
         "@pytest.mark.benchmark\ndef test_build(tmp_path):\n    work.build(tmp_path / 'out')\n",
     ),
+    "a marked test fetches the fixture late": Case(
+        "regressed",
+        DOUBLED,
+        """
+        import time
+        @pytest.mark.benchmark
+        def test_run(request):
+            time.sleep(0.1)
+            request.getfixturevalue("benchmark")(work.run)
+        """,
+        reason=r"throughput of test_run fell [45]\d",
+    ),
+    "a marked test gets new state from setup_method": Case(
+        "regressed",
+        "def drain(queue):\n    while queue:\n        queue.pop() + spin(«100¦200»)\n",
+        """
+        class TestQueue:
+            def setup_method(self):
+                self.queue = [1] * 100
+            @pytest.mark.benchmark
+            def test_drain(self):
+                work.drain(self.queue)
+        """,
+        reason="throughput",
+    ),
+    "a marker with CodSpeed's arguments": Case(
+        "regressed", DOUBLED, "@pytest.mark.benchmark(max_rounds=5)\ndef test_run(benchmark):\n    benchmark(work.run)"
+    ),
+    "gevent patches in a conftest": Case(
+        "regressed", DOUBLED, files={"tests/conftest.py": "import gevent.monkey\ngevent.monkey.patch_all()\n"}
+    ),
+    "one round of a few microseconds": Case(
+        "regressed", "def run():\n    return spin(«100¦130»)\n", "benchmark.pedantic(work.run)", reason="throughput"
+    ),
     "faster, and logs what pytest captures": Case(
         "passes",
         """
