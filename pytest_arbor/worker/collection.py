@@ -3,6 +3,8 @@
 import glob
 import os
 import re
+import sys
+from collections.abc import Generator
 from pathlib import Path
 
 import pytest
@@ -58,6 +60,18 @@ class Collector:
         for item in filter(kinds.is_benchmark, items):
             if self._job.mode == "measure" or item.path in self._named:
                 item.add_marker(kinds.WANTED_MARKER)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, object, object]:
+        """A file that the project never collects with its tests may share a name with one of them."""
+        name = collector.path.stem
+        is_added = isinstance(collector, pytest.Module) and collector.path in self._named
+        file = getattr(sys.modules.get(name), "__file__", None) if is_added else None
+        namesakes = {name: sys.modules.pop(name)} if file and Path(file) != collector.path else {}
+        try:
+            return (yield)
+        finally:
+            sys.modules.update(namesakes)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

@@ -17,7 +17,7 @@ HIDDEN = {
     "work.py": FAST,
     "tests/test_work.py": "def test_unit(): pass",
     "micro.py": benchmark_of("work"),
-    "bench/test_all.py": "import pytest, work\npytestmark = pytest.mark.benchmark\ndef test_marked(): work.total(99)",
+    "bench/test_work.py": "import pytest, work\npytestmark = pytest.mark.benchmark\ndef test_marked(): work.total(99)",
     "bench/rival.py": "import missing\n" + benchmark_of("missing"),
     "tools/plot.py": "def plot(benchmark): pass\nraise SystemExit('a script was run')",
 }
@@ -26,7 +26,7 @@ HIDDEN = {
 def test_the_bare_command_finds_them_and_says_where(repo):
     run = repo.with_benchmark(HIDDEN).commit({"work.py": SLOW}).judge("--arbor-gate", "HEAD~1")
     assert changes(run) == {"speed": "worse", "marked": "worse"}
-    assert "so those in bench/test_all.py, micro.py were used" in run.output
+    assert "so those in bench/test_work.py, micro.py were used" in run.output
     assert "On the base, bench/rival.py does not import" in run.output
     assert [each["benchmark"] for each in run.result["not_compared"]] == ["bench/rival.py"]
     assert "hold-out" not in run.output
