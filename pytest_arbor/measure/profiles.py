@@ -24,7 +24,7 @@ from ..result import (
 from ..worker.explanation import Explain, Explanation
 from ..worker.messages import Cause, StartupProfile
 from ..workspace.sides import Side
-from . import costs
+from . import costs, hot_spots
 from .analysis import Analysis
 from .contrast import Contrast
 from .evidence import Benchmark, BlockPlan, Pair, Strategy, Task
@@ -35,7 +35,7 @@ from .series import LEAST_MEMORY_CHANGE, MEGABYTE
 
 MAX_PROFILES = 3
 MAX_SHIFTS = 5
-MAX_HOT_SPOTS = 3
+MAX_HEAVIEST = 6
 MAX_CAPTURE_BYTES = 200 * MEGABYTE
 MAX_CAPTURES = 200
 _STARTUP_PROFILES: dict[str, StartupProfile] = {STARTUP_TIME: "time", FIRST_CALL: "time", STARTUP_MEMORY: "memory"}
@@ -47,34 +47,48 @@ class Profiles:
         self._captures = harness.project.state_dir / "captures"
 
     def take(self, changes: Sequence[Contrast], others: Sequence[Contrast]) -> tuple[list[Profile], list[str]]:
-        """Profiles of the first benchmarks among `changes`, and the candidate's hot spots in them or in `others`."""
-        heaviest = sorted(others, key=lambda each: (-each.benchmarks[0].test.weight, -each.base))
-        leading: dict[Benchmark, Contrast] = {}
-        for contrast in changes or heaviest:
-            leading.setdefault(contrast.benchmarks[0], contrast)
-        profiles, hot_spots = [], []
-        for benchmark, contrast in list(leading.items())[:MAX_PROFILES]:
+        """Profiles of the first benchmarks among `changes`, and the candidate's hot spots in the heaviest `others`."""
+        changed = _first_of_each(changes, MAX_PROFILES)
+        heaviest = _first_of_each(sorted(others, key=lambda c: (-c.benchmarks[0].test.weight, -c.base)), MAX_HEAVIEST)
+        profiles, summaries, detailed = [], [], []
+        for benchmark, contrast in (
+            changed | {key: each for key, each in heaviest.items() if key not in changed}
+        ).items():
             self._harness.on_progress(Progress("Profiling"))
             metrics = {
                 each.metric for each in changes if each.benchmarks[0] is benchmark and each.pair == contrast.pair
             }
             digest = hashlib.sha256(ascii((self._harness.input_seed, benchmark.test.id)).encode()).hexdigest()[:6]
             folder = self._captures / f"{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
-            found = self._explain(benchmark, contrast, metrics, folder)
-            if found.keys() == set(contrast.pair):
-                hot_spots += _hot_spots(
-                    benchmark.test.id, found[contrast.pair[1]], contrast.metric in _STARTUP_PROFILES
+            versions = contrast.pair if benchmark in changed else contrast.pair[1:]
+            found = self._explain(benchmark, contrast, metrics, folder, versions, detailed=bool(others))
+            if found.keys() == set(versions):
+                candidate = found[contrast.pair[1]]
+                summaries += hot_spots.summary(
+                    benchmark.test, candidate, is_startup=contrast.metric in _STARTUP_PROFILES
                 )
-                profiles += [self._profile(benchmark, contrast, metrics, found, folder)] if changes else []
+                detailed.append((benchmark.test, candidate))
+                profiles += [self._profile(benchmark, contrast, metrics, found, folder)] if benchmark in changed else []
         _trim(self._captures)
-        return profiles, hot_spots
+        return profiles, summaries + hot_spots.details(detailed)
 
-    def _explain(self, benchmark: Benchmark, lead: Contrast, metrics: set[str], folder: Path) -> dict[str, Explanation]:
+    def _explain(
+        self,
+        benchmark: Benchmark,
+        lead: Contrast,
+        metrics: set[str],
+        folder: Path,
+        wanted: Sequence[str],
+        *,
+        detailed: bool,
+    ) -> dict[str, Explanation]:
         history, reader = self._analysis.evidence.of(benchmark), self._analysis.reader(benchmark, lead.pair)
         startup = _STARTUP_PROFILES.get(lead.metric, "")
         calls = min(costs.later_calls(reader.long_runs[0])) if reader.series(TIME).long_seconds else 0
         orders = {
-            version: Explain(str(file), calls, KEPT_MEMORY in metrics) for version, file in _files(folder, lead.pair)
+            version: Explain(str(file), calls, KEPT_MEMORY in metrics, detailed and version == lead.pair[1])
+            for version, file in _files(folder, lead.pair)
+            if version in wanted
         }
         folder.mkdir(parents=True, exist_ok=True)
         task = Task(benchmark, Strategy.ALL_CORES, all_rounds=history.has_met(Cause.CUT_SHORT))
@@ -100,7 +114,7 @@ class Profiles:
             profile.functions = _shifts(_scaled(base.functions, 1e3), _scaled(candidate.functions, 1e3), least=0.0)
         elif timed and timed.change in ("better", "worse"):
             # The profiler slows calls down unevenly, so only its shares are used, of the time as measured.
-            old, new = _shares(base.functions), _shares(candidate.functions)
+            old, new = hot_spots.shares(base.functions), hot_spots.shares(candidate.functions)
             profile.functions = _shifts(
                 _scaled(old, timed.base), _scaled(new, timed.base + timed.difference), least=0.0
             )
@@ -114,6 +128,13 @@ class Profiles:
 
 def by_size(changes: Sequence[Contrast]) -> list[Contrast]:
     return sorted(changes, key=lambda each: -abs(math.log(each.as_row().ratio)))
+
+
+def _first_of_each(contrasts: Sequence[Contrast], benchmarks: int) -> dict[Benchmark, Contrast]:
+    first: dict[Benchmark, Contrast] = {}
+    for contrast in contrasts:
+        first.setdefault(contrast.benchmarks[0], contrast)
+    return dict(list(first.items())[:benchmarks])
 
 
 def _files(folder: Path, pair: Pair) -> Iterator[tuple[str, Path]]:
@@ -142,25 +163,11 @@ def _scaled(sizes: Mapping[str, float], factor: float) -> dict[str, float]:
     return {place: size * factor for place, size in sizes.items()}
 
 
-def _shares(sizes: Mapping[str, float]) -> dict[str, float]:
-    return _scaled(sizes, 1 / (sum(sizes.values()) or 1))
-
-
 def _shifts(base: dict[str, float], candidate: dict[str, float], least: float) -> list[Shift]:
     shifts = [Shift(place, base.get(place, 0.0), candidate.get(place, 0.0)) for place in sorted({*base, *candidate})]
     shifts.sort(key=lambda shift: -abs(shift.candidate - shift.base))
     least = max(least, abs(shifts[0].candidate - shifts[0].base) / 20) if shifts else 0
     return [shift for shift in shifts[:MAX_SHIFTS] if abs(shift.candidate - shift.base) > least]
-
-
-def _hot_spots(name: str, found: Explanation, is_startup: bool) -> list[str]:
-    phrases = []
-    for what, sizes in (("time", found.functions), ("peak memory", found.lines)):
-        shares = [(place, share) for place, share in _shares(sizes).items() if share >= 0.05][:MAX_HOT_SPOTS]
-        if shares and (what == "time" or sum(sizes.values()) > LEAST_MEMORY_CHANGE):
-            places = ", ".join(f"{share:.0%} {place}" for place, share in shares)
-            phrases.append(f"{'start-up ' * is_startup}{what} of {name.rpartition('::')[2][:80]}: {places}")
-    return phrases
 
 
 def _trim(captures: Path) -> None:

@@ -10,6 +10,19 @@ class Explain:
     calls: int
     # Show the lines whose memory stays, in place of those at the peak.
     kept: bool
+    # Also find each function's calls, callers and hot lines.
+    detailed: bool = False
+
+
+@dataclass(frozen=True)
+class FunctionDetail:
+    """For one call of the benchmark."""
+
+    cumulative: float
+    calls: float
+    callers: dict[str, float]
+    # "path:number `source`", and that line's share of the function's own time.
+    lines: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -19,3 +32,4 @@ class Explanation:
     functions: dict[str, float] = field(default_factory=dict)
     lines: dict[str, int] = field(default_factory=dict)
     helpers: bool = False
+    details: dict[str, FunctionDetail] = field(default_factory=dict)

@@ -3,18 +3,22 @@
 import collections
 import contextlib
 import cProfile
+import functools
 import gc
+import linecache
 import os
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from types import CodeType
-from typing import Any
+from typing import Any, TypeVar
 
 from . import memory, usage
+from .call_graph import COMPREHENSIONS, CallGraph, Overhead, comprehension_holders
 from .calls import Calls, Resumable
-from .explanation import Explain, Explanation
+from .explanation import Explain, Explanation, FunctionDetail
 from .footprint import collect_if_enabled
+from .line_timer import LineTimer, overhead_of_an_event
 from .messages import Job
 from .target import Arguments
 from .usage import Clocks
@@ -22,9 +26,12 @@ from .usage import Clocks
 PROFILE_SECONDS, SLICE_SECONDS = 0.05, 0.001
 # Calls are several times slower under a profiler, so a long run's are given up after this long.
 LONGEST_SECONDS = 2.0
-MAX_PLACES = 200
+UNINTERRUPTED_SHARE, ROUNDS_IF_INTERRUPTED = 0.98, 5
+MAX_PLACES, MAX_TRACED_FUNCTIONS, MAX_SOURCE_LINE = 200, 60, 100
 _OUR_FOLDER = os.path.dirname(os.path.dirname(__file__))
-_COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+
+Key = TypeVar("Key")
+Tool = TypeVar("Tool", cProfile.Profile, LineTimer)
 
 
 class Profiler:
@@ -44,11 +51,13 @@ class Profiler:
     def end_startup(self) -> Explanation | None:
         self._startup.close()
         if self._startup_time:
-            return Explanation(functions=_largest(self._seconds(self._startup_time, 1, own_code_only=True)))
+            return Explanation(functions=_largest(self._startup_seconds(self._startup_time)))
         return Explanation(lines=self._lines(self._startup_memory, kept=False)) if self._startup_memory else None
 
     def explain(self, calls: Calls, order: Explain) -> Resumable[Explanation]:
-        functions = yield from self._functions(calls, order.calls)
+        graphs = yield from self._call_graphs(calls, order.calls)
+        functions = _largest(_medians([each.own for each in graphs]))
+        details = (yield from self._details(calls, order.calls, graphs, functions)) if order.detailed else {}
         lines: list[dict[str, int]] = []
 
         def traced(function: Callable[..., Any], arguments: Arguments) -> Any:
@@ -61,34 +70,52 @@ class Profiler:
             return result
 
         yield from calls.untimed(traced)
-        return Explanation(functions, lines[0], usage.has_helpers())
+        return Explanation(functions, lines[0], usage.has_helpers(), details)
 
-    def _functions(self, calls: Calls, together: int) -> Resumable[dict[str, float]]:
-        """The median of short profiles, since an interruption lands whole on whichever function was running."""
-        deadline = Clocks.wall() + PROFILE_SECONDS
-        profiles: list[dict[str, float]] = []
-        while not profiles or (Clocks.wall() < deadline and not together):
-            profile, count = cProfile.Profile(builtins=False), 0
-            end = Clocks.wall() + (LONGEST_SECONDS if together else SLICE_SECONDS)
-            while not count or (Clocks.wall() < end and count != together):
-                yield from calls.untimed(_under(profile))
-                count += 1
-            profiles.append(self._seconds(profile, count, own_code_only=False))
-        names = {name for profile in profiles for name in profile}
-        return _largest({name: statistics.median(profile.get(name, 0.0) for profile in profiles) for name in names})
+    def _call_graphs(self, calls: Calls, together: int) -> Resumable[list[CallGraph]]:
+        overhead = Overhead.measure()
+        rounds = yield from _rounds(calls, together, lambda: cProfile.Profile(builtins=False))
 
-    def _seconds(self, profile: cProfile.Profile, calls: int, *, own_code_only: bool) -> dict[str, float]:
-        """Each function's own time. With `own_code_only`, that includes the libraries that it calls or imports."""
+        @functools.cache
+        def name_of(code: CodeType) -> str | None:
+            is_ours = code.co_filename.startswith(_OUR_FOLDER) and not self._is_own(code)
+            return None if is_ours else self._function_name(code)
+
+        return [CallGraph(profile, count, overhead, name_of) for profile, count in rounds]
+
+    def _details(
+        self, calls: Calls, together: int, graphs: list[CallGraph], own: dict[str, float]
+    ) -> Resumable[dict[str, FunctionDetail]]:
+        # The round that is most like the median of them all.
+        graph = min(graphs, key=lambda each: sum(abs(each.own.get(name, 0.0) - own[name]) for name in own))
+        hot = set(list(own)[:MAX_TRACED_FUNCTIONS])
+        codes = {id(code): code for code, name in graph.codes.items() if name in hot}
+        overhead = overhead_of_an_event()
+        rounds = yield from _rounds(calls, together, lambda: LineTimer(codes.values(), LONGEST_SECONDS))
+        seconds = _medians([{k: v / count for k, v in timer.seconds(overhead).items()} for timer, count in rounds])
+        lines: dict[str, dict[str, float]] = collections.defaultdict(lambda: collections.defaultdict(float))
+        for (code_id, number), spent in seconds.items():
+            file = codes[code_id].co_filename
+            source = linecache.getline(file, number).strip()[:MAX_SOURCE_LINE]
+            lines[graph.codes[codes[code_id]]][f"{self._file_name(file)}:{number} `{source}`"] += spent
+        return {
+            name: FunctionDetail(
+                max(graph.cumulative(name), own[name]),
+                graph.calls[name],
+                dict(graph.callers[name]),
+                {line: spent / (sum(lines[name].values()) or 1) for line, spent in lines[name].items()},
+            )
+            for name in own
+        }
+
+    def _startup_seconds(self, profile: cProfile.Profile) -> dict[str, float]:
+        """The time of each of the project's functions, with the libraries that it calls or imports."""
         entries = {entry.code: entry for entry in profile.getstats() if isinstance(entry.code, CodeType)}
-        holders = _holders(list(entries))
+        holders = comprehension_holders(list(entries))
         seconds: dict[str, float] = collections.defaultdict(float)
-        for code, entry in entries.items():
-            own = entry.inlinetime
-            if own_code_only:
-                inner = (each for each in entry.calls or () if self._is_own(each.code))
-                own = entry.totaltime - sum(each.totaltime for each in inner)
-            if self._is_own(code) or not (own_code_only or code.co_filename.startswith(_OUR_FOLDER)):
-                seconds[self._function_name(holders.get(code, code))] += own / calls
+        for code in filter(self._is_own, entries):
+            inner = sum(each.totaltime for each in entries[code].calls or () if self._is_own(each.code))
+            seconds[self._function_name(holders.get(code, code))] += entries[code].totaltime - inner
         return seconds
 
     def _is_own(self, code: CodeType | str) -> bool:
@@ -96,7 +123,7 @@ class Profiler:
 
     def _function_name(self, code: CodeType) -> str:
         name = getattr(code, "co_qualname", code.co_name).replace(".<locals>", "")
-        while name.endswith(_COMPREHENSIONS) and "." in name:
+        while name.endswith(COMPREHENSIONS) and "." in name:
             name = name.rpartition(".")[0]
         return f"{name} ({self._file_name(code.co_filename)})"
 
@@ -116,21 +143,42 @@ class Profiler:
         return path.removeprefix(root).lstrip(os.sep).replace(os.sep, "/")
 
 
-def _under(profile: cProfile.Profile) -> Callable[[Callable[..., Any], Arguments], Any]:
-    return lambda function, arguments: profile.runcall(function, *arguments[0], **arguments[1])
+def _rounds(calls: Calls, together: int, new_profile: Callable[[], Tool]) -> Resumable[list[tuple[Tool, int]]]:
+    """Short profiles, each with its number of calls.
+
+    An interruption lands whole on whichever function was running. So where there was one, there must be enough
+    profiles for their median to leave it out.
+    """
+    started, cpu = Clocks.wall(), Clocks.thread()
+    rounds: list[tuple[Tool, int]] = []
+    while True:
+        profile, count = new_profile(), 0
+        end = Clocks.wall() + (LONGEST_SECONDS if together else SLICE_SECONDS)
+        while not count or (Clocks.wall() < end and count != together):
+            yield from calls.untimed(functools.partial(_call_under, profile))
+            count += 1
+        rounds.append((profile, count))
+        seconds = Clocks.wall() - started
+        was_interrupted = Clocks.thread() - cpu < UNINTERRUPTED_SHARE * seconds
+        needs_more = was_interrupted and len(rounds) < ROUNDS_IF_INTERRUPTED and seconds < 2 * LONGEST_SECONDS
+        if not needs_more and (together or seconds >= PROFILE_SECONDS):
+            return rounds
 
 
-def _holders(codes: list[CodeType]) -> dict[CodeType, CodeType]:
-    """Each comprehension's code, and the function that holds it."""
-    holders = {}
-    pending = [(code, code) for code in codes if code.co_name not in _COMPREHENSIONS]
-    while pending:
-        code, holder = pending.pop()
-        for inner in code.co_consts:
-            if isinstance(inner, CodeType) and inner.co_name in _COMPREHENSIONS:
-                holders[inner] = holder
-                pending.append((inner, holder))
-    return holders
+def _call_under(profile: cProfile.Profile | LineTimer, function: Callable[..., Any], arguments: Arguments) -> Any:
+    """The collector is off, since its pause too would land on whichever function happened to set it off."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return profile.runcall(function, *arguments[0], **arguments[1])
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _medians(tables: Sequence[Mapping[Key, float]]) -> dict[Key, float]:
+    keys = {key for table in tables for key in table}
+    return {key: statistics.median_low(table.get(key, 0.0) for table in tables) for key in keys}
 
 
 def _largest(sizes: dict[str, Any]) -> dict[str, Any]:
