@@ -29,6 +29,7 @@ _LABELS = {
 }
 # An interval whose ends lie further apart than this factor says nothing, and its figures would only mislead.
 WIDEST_INTERVAL = 100
+_NO_CHANGE, _TOO_WIDE = "no change", "too wide to tell"
 _MEMORY_UNITS = ((1e3, " GB"), (1, " MB"), (1e-3, " kB"), (1e-6, " B"))
 _TIME_UNITS = ((1e3, " s"), (1, " ms"), (1e-3, " us"), (1e-6, " ns"))
 # Largest first: the size of each unit in the metric's own.
@@ -66,5 +67,34 @@ def change(ratio: float) -> str:
     return f"{float(f'{ratio:.3g}'):,.10g}x" if 10 <= ratio < math.inf else percent(ratio - 1)
 
 
+def is_speed(metric: str) -> bool:
+    return metric in (THROUGHPUT, TIME, CPU_TIME)
+
+
+def gain(ratio: float, metric: str) -> str:
+    """New over old, as people are shown every gain and loss: "1.71x faster", "96% less memory"."""
+    if is_speed(metric) and 0 < ratio < math.inf:
+        factor, is_faster = max(ratio, 1 / ratio), (ratio > 1) == (metric == THROUGHPUT)
+        digits = 3 if factor < 1.01 else 2 if factor < 10 else 1 if factor < 100 else 0
+        text = f"{factor:,.{digits}f}x {'faster' if is_faster else 'slower'}"
+    elif ratio >= 10:
+        text = f"{change(ratio)} the {metric_label(metric)}"
+    else:
+        # What is left must not be rounded away: 99.8% less is not 100% less.
+        digits = 2 if 0 < ratio < 0.001 else 1 if 0 < ratio < 0.02 or abs(ratio - 1) < 0.1 else 0
+        share = 1 - max(ratio, 0.0001) if 0 < ratio < 1 else abs(ratio - 1)
+        text = f"{share:.{digits}%} {'more' if ratio > 1 else 'less'} {metric_label(metric)}"
+    return _NO_CHANGE if text.startswith(("1.000x", "0.0%")) else text
+
+
+def gain_interval(low: float, high: float, metric: str) -> str:
+    return f"{gain(low, metric)} to {gain(high, metric)}" if high <= low * WIDEST_INTERVAL else _TOO_WIDE
+
+
+def than(gain_text: str, other: str) -> str:
+    joint = "from" if gain_text == _NO_CHANGE else "of" if "x the " in gain_text else "than"
+    return f"{gain_text} {joint} {other}"
+
+
 def interval(low: float, high: float) -> str:
-    return f"{change(low)} to {change(high)}" if high <= low * WIDEST_INTERVAL else "too wide to tell"
+    return f"{change(low)} to {change(high)}" if high <= low * WIDEST_INTERVAL else _TOO_WIDE

@@ -142,7 +142,7 @@ def test_links_points_and_addresses_choose_a_node(open_report):
     expect(page.locator("#detail")).to_be_focused()
     page.mouse.click(point["x"] + point["width"] / 2, point["y"] + point["height"] / 2)
     expect_chosen(page, "node_01")
-    expect(page.locator("#tradeoffs .tip")).to_have_text("node_01 · evaluated · +83.6%")
+    expect(page.locator("#tradeoffs .tip")).to_have_text("node_01 · evaluated · 84% less memory")
 
 
 @pytest.mark.parametrize(("size", "chain"), [(1000, 0), (10_000, 2000)])

@@ -75,6 +75,10 @@ def build_parser() -> argparse.ArgumentParser:
     change.add_argument("--patch", type=Path, metavar="FILE", help="a change on top of the parent")
     change.add_argument("--from-worktree", action="store_true", help="take the working tree's change")
 
+    combine = add("combine", "add a pending node that merges the work of others, and print its id")
+    combine.add_argument("first", metavar="A", help="the node that becomes its parent")
+    combine.add_argument("others", nargs="+", metavar="B")
+
     add("next", "pick the parent to extend and print its brief")
     checkout = add("checkout", "make a workspace with the parent's code and print its path", node=True)
     checkout.add_argument("--dir", type=Path, metavar="PATH", help="default: a new temporary folder")
@@ -93,7 +97,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     record = add("record", "merge results that other machines wrote with --arbor-json")
     record.add_argument("files", type=Path, nargs="+", metavar="FILE")
-    for command in (run, record):
+    sweep = add("sweep", "compare values of a constant, and judge the best as a node")
+    sweep.add_argument("target", metavar="FILE:NAME", help="a constant of a module, or FILE:Class.NAME")
+    sweep.add_argument("values", nargs="+", metavar="VALUE", help="integers, floats, strings, or true and false")
+    sweep.add_argument("--parent", metavar="ID", help="default: the best node")
+    recheck = add("recheck", "move the tree onto HEAD's tests and benchmarks, and judge its nodes again")
+    for command in (run, record, sweep, recheck):
         command.add_argument("--budget", type=duration, metavar="T", help="measuring time for each node")
 
     merge = add("merge", "join the results of a gate's shards into one verdict")

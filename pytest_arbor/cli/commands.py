@@ -75,6 +75,15 @@ def do_propose(args: Namespace) -> int:
     return _answer(args, {"id": node.id, "parent": node.parent, "kind": node.kind, "notes": notes}, node.id)
 
 
+def do_combine(args: Namespace) -> int:
+    from ..search.combine import combine
+
+    node, notes = combine(_project(args), [args.first, *args.others])
+    _remark(*notes)
+    view = {"id": node.id, "parent": node.parent, "sources": node.sources, "conflicts": node.conflicts}
+    return _answer(args, view, node.id)
+
+
 def do_next(args: Namespace) -> int:
     from ..search.views import next_view
     from .hooks import with_hooks
@@ -101,13 +110,16 @@ def do_checkout(args: Namespace) -> int:
 
 def do_submit(args: Namespace) -> int:
     from ..search.handover import left_out_folder, submit
+    from ..search.views import node_view
 
     project = _project(args)
-    node = submit(project, args.id)
+    node, warning = submit(project, args.id)
+    _remark(warning)
     if (kept := left_out_folder(project, node.id)).exists():
         _remark(f"New files that git ignores are no part of the patch. They are kept in {kept}.")
     evaluate = f"pytest --arbor-evaluate {node.id}{_tree_option(args, '--arbor-tree')}"
-    return _answer_node(args, node, f"Wrote {node.code_patch}.\nNext: {evaluate}")
+    advice = "" if warning else f"\nNext: {evaluate}"
+    return _answer(args, {**node_view(node), "warning": warning}, f"Wrote {node.code_patch}.{advice}")
 
 
 def do_note(args: Namespace) -> int:
@@ -179,6 +191,18 @@ def do_record(args: Namespace) -> int:
     from .judging import record
 
     return record(_project(args), args)
+
+
+def do_sweep(args: Namespace) -> int:
+    from .judging import sweep
+
+    return sweep(_project(args), args)
+
+
+def do_recheck(args: Namespace) -> int:
+    from .judging import recheck
+
+    return recheck(_project(args), args)
 
 
 def do_merge(args: Namespace) -> int:

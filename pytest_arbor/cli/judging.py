@@ -1,4 +1,4 @@
-"""The subcommands that run tests: `run`, `record` and `harvest`."""
+"""The subcommands that run tests: `run`, `record`, `sweep`, `recheck` and `harvest`."""
 
 import json
 import sys
@@ -10,17 +10,21 @@ from pluggy import HookRelay
 from rich.console import Console
 from rich.text import Text
 
-from ..errors import NothingMeasured, UsageError
+from .. import units
+from ..errors import MachineFault, NothingMeasured, UsageError
 from ..judge.request import Options
 from ..report.progress import progress_display
 from ..report.terminal import make_console
 from ..search import harvest as harvesting
 from ..search import merging
-from ..search.executors import Commands, log_path
+from ..search import recheck as rechecking
+from ..search import sweep as sweeping
+from ..search.combine import suggested_merge
+from ..search.executors import Commands, FailedTry, log_path
 from ..search.loop import Listener, Plan, run_search
 from ..search.texts import describe_gain
 from ..search.views import View, node_view
-from ..tree.model import ROOT
+from ..tree.model import ROOT, Tree
 from ..workspace.project import Project
 from .hooks import with_hooks
 
@@ -55,11 +59,12 @@ def run(project: Project, args: Namespace) -> int:
         output = _Output(args, stdout)
         listener = Listener(output.say, lambda: progress_display(output.console))
         try:
-            stopped, reason, tree, nodes = run_search(project, plan, Options(args.budget, hooks=hooks), listener)
+            summary = run_search(project, plan, Options(args.budget, hooks=hooks), listener)
         except KeyboardInterrupt:
             output.say("The same command goes on from here.")
             raise
-        best = tree.best
+        stopped, reason, tree, nodes, failed_tries = summary
+        best, merge = tree.best, suggested_merge(project, tree)
         view = {
             "stopped": stopped,
             "reason": reason,
@@ -71,8 +76,12 @@ def run(project: Project, args: Namespace) -> int:
         output.close(
             view,
             reason,
-            f"What the executors printed is in {logs}." if any(node.abandoned for node in nodes) else "",
-            f"Best: {best.id}{describe_gain(tree, best, ', ')}." if best.parent else "No node has beaten the baseline.",
+            *(_last_try(failed_tries[-1]) if stopped == "executor_failed" else ()),
+            f"What the executors printed is in {logs}."
+            if failed_tries or any(each.abandoned for each in nodes)
+            else "",
+            _best_line(tree),
+            f"Not merged yet: pytest-arbor combine {' '.join(each.id for each in merge.sources)}" if merge else "",
             "Next: pytest-arbor harvest" if best.parent and best.status != "harvested" else "",
         )
         if not any(node.verdict for node in nodes):
@@ -80,6 +89,91 @@ def run(project: Project, args: Namespace) -> int:
         return 0
 
     return with_hooks(project, action)
+
+
+def _last_try(failure: FailedTry) -> list[str]:
+    printed = [f"  {line}" for line in failure.output.splitlines()]
+    heading = "It printed:" if printed else "It printed nothing."
+    return [f"The last try: {failure.reason}", heading, *printed, "Hypotheses that were given to it are still pending."]
+
+
+def _best_line(tree: Tree) -> str:
+    best = tree.best
+    return f"Best: {best.id}{describe_gain(tree, best, ', ')}." if best.parent else "No node has beaten the baseline."
+
+
+def sweep(project: Project, args: Namespace) -> int:
+    def action(hooks: HookRelay, stdout: TextIO) -> int:
+        output = _Output(args, stdout)
+        with progress_display(output.console) as on_progress:
+            options = Options(args.budget, on_progress, hooks)
+            done = sweeping.sweep(project, args.target, args.values, args.parent, options)
+        output.say(f"Against {done.parent}:")
+        for line in _sweep_table(done):
+            output.say(line)
+        result = done.result
+        ending = f"{result.node}: {result.verdict}. {result.reason}" if result else f"No value beats {done.parent}."
+        output.close(sweep_view(done), ending, f"Next: {result.next_command}" if result else "")
+        return result.exit_code if result else 1
+
+    return with_hooks(project, action)
+
+
+def _sweep_table(done: sweeping.Sweep) -> list[str]:
+    rows = [("  value", "outcome", "interval")]
+    for trial in done.trials:
+        bounds = [units.gain_interval(row.low, row.high, row.metric) for row in trial.rows[:1]]
+        rows.append((f"{'*' if trial is done.winner else ' '} {trial.value!r}", trial.outcome, "".join(bounds)))
+    # A long reason must not push every interval off the screen.
+    widths = [min(40, max(len(row[column]) for row in rows)) for column in (0, 1)]
+    return [f"{value:{widths[0]}}  {outcome:{widths[1]}}  {bounds}".rstrip() for value, outcome, bounds in rows]
+
+
+def sweep_view(done: sweeping.Sweep) -> View:
+    values = [
+        {
+            "value": trial.value,
+            "current": trial.is_current,
+            "gain": 1 - trial.rows[0].estimated_cost if trial.rows else 0.0 if trial.is_current else None,
+            "overall": msgspec.to_builtins(trial.rows),
+            "problem": trial.problem,
+        }
+        for trial in done.trials
+    ]
+    return {
+        "parent": done.parent,
+        "values": values,
+        "winner": done.winner and done.winner.value,
+        "id": done.result and done.result.node,
+        "verdict": done.result and done.result.verdict,
+        "reason": done.result and done.result.reason,
+    }
+
+
+def recheck(project: Project, args: Namespace) -> int:
+    def action(hooks: HookRelay, stdout: TextIO) -> int:
+        output = _Output(args, stdout)
+        with progress_display(output.console) as on_progress:
+            done = rechecking.recheck(project, Options(args.budget, on_progress, hooks))
+        nodes = [done.tree.nodes[each] for each in done.before]
+        output.close(
+            recheck_view(done),
+            f"The tree now stands on commit {str(done.tree.base_commit)[:12]}.",
+            *(
+                f"{each.id}: {each.verdict}, was {done.before[each.id] or 'not judged'}. {each.reason}"
+                for each in nodes
+            ),
+            _best_line(done.tree),
+        )
+        return MachineFault.exit_code if any(each.is_open for each in nodes) else 0
+
+    return with_hooks(project, action)
+
+
+def recheck_view(done: rechecking.Recheck) -> View:
+    tree = done.tree
+    nodes = [{**node_view(tree.nodes[key]), "verdict_before": verdict} for key, verdict in done.before.items()]
+    return {"base_commit": tree.base_commit, "best_candidate": tree.best.id, "nodes": nodes}
 
 
 def record(project: Project, args: Namespace) -> int:

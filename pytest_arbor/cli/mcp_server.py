@@ -1,51 +1,54 @@
 """`pytest-arbor mcp`: the subcommands as tools, over standard input and output."""
 
 import asyncio
-import contextlib
 import functools
+import itertools
+import math
 import os
+import time
 from collections.abc import Callable
 from typing import ParamSpec, TextIO, TypeVar
 
-import msgspec
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pluggy import HookRelay
 
 from ..errors import ArborError
-from ..judge.node import evaluate_node, take_baseline
-from ..judge.request import Options
-from ..result import Progress, Result
 from ..search import handover, proposals, start, tending
-from ..search.harvest import harvest as harvest_node
+from ..search.combine import combine as combine_nodes
 from ..search.views import View, next_view, node_in_full, node_view, tree_view, workspace_view
 from ..tree.insights import shorten
 from ..tree.model import Kind, Tree
 from ..workspace.project import Project
-from .judging import harvest_view
+from .mcp_calls import LongCall
 
 P = ParamSpec("P")
 T = TypeVar("T")
+# By name, the latest last, each with its arguments.
+Calls = dict[str, tuple[LongCall, object]]
 
 MAX_NODES_SHOWN = 100
-HEARTBEAT_SECONDS = 5.0
+HEARTBEAT_SECONDS, POLL_SECONDS = 4.0, 0.05
 _INSTRUCTIONS = (
     "Searches for a faster or leaner version of this project. Repeat: `next` for a brief, `propose` one "
     "hypothesis, `checkout` its workspace and edit there, `submit`, `evaluate`. "
-    "`harvest` applies the best node."
+    "`combine` the nodes that `next` suggests, so that gains add up. `harvest` applies the best node."
 )
 
 
 def serve(project: Project, hooks: HookRelay, stdout: TextIO) -> None:
     # The SDK takes the wire from descriptor 1, and itself keeps stray output off it.
     os.dup2(stdout.fileno(), 1)
+    calls: Calls = {}
     try:
-        _build(project, hooks).run("stdio")
+        _build(project, hooks, calls).run("stdio")
     finally:
+        for call, _ in calls.values():
+            call.cancel()
         os.dup2(2, 1)
 
 
-def _build(location: Project, hooks: HookRelay) -> MCPServer[None]:
+def _build(location: Project, hooks: HookRelay, calls: Calls) -> MCPServer[None]:
     server: MCPServer[None] = MCPServer("pytest-arbor", instructions=_INSTRUCTIONS, log_level="WARNING")
 
     def project() -> Project:
@@ -78,14 +81,21 @@ def _build(location: Project, hooks: HookRelay) -> MCPServer[None]:
         return {**node_view(node), "notes": notes}
 
     @tool
+    def combine(ids: list[str]) -> View:
+        """Add a pending node that merges two or more. Evaluate it, or `checkout` it if it has `conflicts`."""
+        node, notes = combine_nodes(project(), ids)
+        return {**node_view(node), "notes": notes}
+
+    @tool
     def checkout(id: str) -> View:
         """Make a folder with the parent's code, in which to edit."""
         return workspace_view(*handover.checkout(project(), id))
 
     @tool
     def submit(id: str) -> View:
-        """Turn the edits in the node's workspace into its patch, and remove the workspace."""
-        return node_view(handover.submit(project(), id))
+        """Turn the edits in the node's workspace into its patch, and remove it unless there is a `warning`."""
+        node, warning = handover.submit(project(), id)
+        return {**node_view(node), "warning": warning}
 
     @tool
     def note(id: str, text: str) -> View:
@@ -102,22 +112,67 @@ def _build(location: Project, hooks: HookRelay) -> MCPServer[None]:
         """Reopen a pruned or stale branch."""
         return node_view(tending.revive(project(), id))
 
+    async def long_call(context: Context[None], tool: str, subject: str = "", **arguments: object) -> View:
+        """Asking again for what is under way waits for that, and does not start it twice."""
+        name = f"{tool} {subject}".strip()
+        call, asked = calls.pop(name, (None, None))
+        if call and not call.outcome and asked != arguments:
+            calls[name] = call, asked
+            raise ToolError(f"`{name}` is under way with other arguments. Wait for its `result`, or `cancel` it.")
+        if not call or call.outcome:
+            call = LongCall(project(), tool, arguments)
+        calls[name] = call, arguments
+        outcome = await _follow(context, call, math.inf)
+        if outcome["state"] != "done":
+            raise ToolError(outcome.get("error", "The call was cancelled."))
+        view: View = outcome["result"]
+        return view
+
+    def find(name: str | None) -> tuple[str, LongCall]:
+        name = name or "".join(list(calls)[-1:])
+        if name not in calls:
+            raise ToolError(f"There is no such call. This server has had: {', '.join(calls) or 'none'}.")
+        return name, calls[name][0]
+
     @server.tool()
     async def baseline(context: Context[None]) -> View:
-        """Test and measure the base commit. Slow; reports progress."""
-        return _result_view(await _reporting(context, hooks, lambda options: take_baseline(project(), options)))
+        """Test and measure the base commit. Slow: after a time-out, call `result`."""
+        return await long_call(context, "baseline")
 
     @server.tool()
     async def evaluate(id: str, context: Context[None]) -> View:
-        """Judge a node through both gates and record the verdict. Slow; reports progress."""
-        return _result_view(await _reporting(context, hooks, lambda options: evaluate_node(project(), id, options)))
+        """Judge a node through both gates and record the verdict. Slow: after a time-out, call `result`."""
+        return await long_call(context, "evaluate", id, id=id)
+
+    @server.tool()
+    async def sweep(
+        target: str, values: list[bool | int | float | str], context: Context[None], parent: str | None = None
+    ) -> View:
+        """Compare values of the constant FILE:NAME, and judge the best. Slow: after a time-out, call `result`."""
+        return await long_call(context, "sweep", target, target=target, values=list(map(str, values)), parent=parent)
+
+    @server.tool()
+    async def recheck(context: Context[None]) -> View:
+        """Move the tree onto HEAD's tests, and judge its nodes again. Slow: after a time-out, call `result`."""
+        return await long_call(context, "recheck")
 
     @server.tool()
     async def harvest(context: Context[None], id: str | None = None, commit: bool = False) -> View:
-        """Apply the best node's patch to the current branch, after running both gates on the result."""
-        return harvest_view(
-            await _reporting(context, hooks, lambda options: harvest_node(project(), id, options, commit=commit))
-        )
+        """Run both gates on the best node's patch, and apply it to the branch. After a time-out, call `result`."""
+        return await long_call(context, "harvest", id=id, commit=commit)
+
+    @server.tool()
+    async def result(context: Context[None], call: str | None = None, wait_seconds: float = 20) -> View:
+        """The state of a slow call, and its result once it is done. `call` is as "evaluate node_01", or the latest."""
+        name, found = find(call)
+        return {"call": name, **await _follow(context, found, wait_seconds)}
+
+    @server.tool()
+    async def cancel(call: str | None = None) -> View:
+        """End a slow call, as Ctrl-C would. `call` is as "evaluate node_01", or the latest."""
+        name, found = find(call)
+        await asyncio.to_thread(found.cancel)
+        return {"call": name, **(found.outcome or {})}
 
     return server
 
@@ -135,35 +190,21 @@ def _explaining(function: Callable[P, T]) -> Callable[P, T]:
     return explained
 
 
-async def _reporting(context: Context[None], hooks: HookRelay, work: Callable[[Options], T]) -> T:
-    """Do slow work in a thread. Report each step, and repeat the last so that the client waits."""
-    loop = asyncio.get_running_loop()
-    steps: asyncio.Queue[Progress | None] = asyncio.Queue()
-    abandoned = False
+async def _follow(context: Context[None], call: LongCall, seconds: float) -> View:
+    """Report each stage, and repeat the last so that the client waits.
 
-    def on_progress(progress: Progress) -> None:
-        if not abandoned:
-            loop.call_soon_threadsafe(steps.put_nowait, progress)
-
-    outcome = loop.run_in_executor(None, _explaining(work), Options(on_progress=on_progress, hooks=hooks))
-    outcome.add_done_callback(lambda _: steps.put_nowait(None))
-    step: Progress | None = Progress("Starting")
-    reports = 0
-    try:
-        while step:
-            reports += 1  # The protocol wants a number that only rises, and each stage counts from 0.
-            count = f" {step.done}/{step.total}" if step.total else ""
-            await context.report_progress(reports, message=step.stage + count)
-            with contextlib.suppress(asyncio.TimeoutError):
-                step = await asyncio.wait_for(steps.get(), HEARTBEAT_SECONDS)
-        return await outcome
-    finally:
-        abandoned = True
-
-
-def _result_view(result: Result) -> View:
-    view: View = msgspec.to_builtins(result)
-    return view
+    A client cancels its request when it times out, so that ends only this wait.
+    """
+    deadline, heartbeat = time.monotonic() + seconds, 0.0
+    seen, reports = len(call.stages) - 1, itertools.count(1)  # The protocol wants a number that only rises.
+    while not call.outcome and time.monotonic() < deadline:
+        news = call.stages[seen:]
+        seen += len(news)
+        for stage in news or call.stages[-1:] * (time.monotonic() > heartbeat):
+            await context.report_progress(next(reports), message=stage)
+            heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+        await asyncio.sleep(POLL_SECONDS)
+    return call.outcome or {"state": "running", "stage": call.stages[-1]}
 
 
 def _overview(project: Project, tree: Tree) -> View:

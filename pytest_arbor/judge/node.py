@@ -2,25 +2,25 @@
 
 import contextlib
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from ..errors import MachineFault, NothingMeasured, UsageError
 from ..measure.cores import Cores
 from ..measure.evidence import BASE, CANDIDATE
-from ..measure.harness import Selection
 from ..result import Result
 from ..tree.model import ROOT, Node, Tree
-from ..tree.recording import adopt_listed, record_result
-from ..workspace.later_holdout import later_holdout_files
+from ..tree.recording import adopt_listed, record_disproofs, record_result
+from ..workspace.layout import is_test_module
 from ..workspace.patches import DoesNotApply, base_commit, node_version
 from ..workspace.project import TREE_FILE, Project
-from ..workspace.versions import version_of
+from ..workspace.versions import differences, version_of
+from .cases import case_of, objective_of, turn_to_judge
+from .disproof import Disproofs
 from .node_policy import BaselinePolicy, HarvestPolicy, NodePolicy
-from .objective import Objective
 from .pipeline import Case, announce, conclude, judge
 from .request import Options
 from .scopes import FailingBase
-from .verdict import Decided, Policy
+from .verdict import Decided
 
 # Code that was rejected outright is no yardstick for the child that repairs it.
 _NO_YARDSTICK = ("failed", "invalid", "overfit")
@@ -29,7 +29,7 @@ _NO_YARDSTICK = ("failed", "invalid", "overfit")
 def take_baseline(project: Project, options: Options) -> Result:
     """Test and measure the base commit, and record it as the root. A failing base is not recorded."""
     project.store.load()
-    with _turn_to_judge(project, ROOT, options) as cores:
+    with turn_to_judge(project, ROOT, options) as cores:
         return _take_baseline(project, options, cores)
 
 
@@ -38,7 +38,7 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
         return take_baseline(project, options)
     store = project.store
     store.read_patch(adopt_listed(store.load(), node_id))  # Bad input is refused before anything is waited for.
-    with store.claim(node_id), _turn_to_judge(project, node_id, options) as cores:
+    with store.claim(node_id), turn_to_judge(project, node_id, options) as cores:
         tree, started = store.load(), cores.clock()
         result = Result(node=node_id, base_commit=base_commit(project, tree))
         refusal = _apply(project, tree, result)
@@ -47,7 +47,11 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
             if baseline.exit_code:
                 raise (MachineFault if baseline.verdict == "inconclusive" else NothingMeasured)(baseline.reason)
             result.test_seconds = baseline.test_seconds
+        if not refusal:
+            refusal, result.notes = _settle_disproofs(project, node_id, options, cores)
+        result.notes += _newer_tests(project, result.base_commit)
         if refusal:
+            result.gates.unit = "failed"
             conclude(result, refusal, gain_required=True)
         else:
             with _running(project, node_id) as tree:
@@ -61,29 +65,12 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
 def check_version(project: Project, commit: str, version: str, options: Options) -> Result:
     """Run both gates on a version, measuring nothing and waiting for nobody. `unchanged` if both pass."""
     result = Result(base_commit=commit, candidate_tree=version)
-    case = _case(project, HarvestPolicy(), commit, {BASE: version_of(project.top, commit), CANDIDATE: version})
+    case = case_of(project, HarvestPolicy(), commit, {BASE: version_of(project.top, commit), CANDIDATE: version})
     try:
         with contextlib.closing(Cores(f"the harvest in {project.root}", options.on_progress)) as cores:
             return judge(case, result, options, cores)
     except FailingBase as failure:
         return _refused(result, f"on the current branch, without the patch, {failure.cause}", failure)
-
-
-@contextlib.contextmanager
-def _turn_to_judge(project: Project, node_id: str, options: Options) -> Iterator[Cores]:
-    """One node of a tree at a time, since each must meet the best so far."""
-    cores = Cores(f"{node_id} in {project.root}", options.on_progress)
-    # The cores are given back first, so that the next node finds them free and does not queue again.
-    with cores.holding(project.store.lock("judge")), contextlib.closing(cores):
-        yield cores
-
-
-def _case(project: Project, policy: Policy, commit: str, trees: Mapping[str, str]) -> Case:
-    return Case(project, policy, trees, project.settings, Selection(project.root), later_holdout_files(project, commit))
-
-
-def _objective(tree: Tree) -> Objective:
-    return Objective(tree.metrics_definition.primary, tree.metrics_definition.secondary)
 
 
 def _contest(project: Project, tree: Tree, result: Result) -> Case:
@@ -101,15 +88,15 @@ def _contest(project: Project, tree: Tree, result: Result) -> Case:
         raise UsageError(
             f"The patch of the best node changed after its verdict. Run `pytest --arbor-evaluate {rival.id}`."
         )
-    policy = NodePolicy(_objective(tree), name(parent), name(rival), bool(parent.broken_guards or not parent.ratios))
-    return _case(project, policy, result.base_commit, {**trees, CANDIDATE: result.candidate_tree})
+    policy = NodePolicy(objective_of(tree), name(parent), name(rival), bool(parent.broken_guards or not parent.ratios))
+    return case_of(project, policy, result.base_commit, {**trees, CANDIDATE: result.candidate_tree})
 
 
 def _apply(project: Project, tree: Tree, result: Result) -> Decided | None:
     try:
         result.candidate_tree = node_version(project, tree, adopt_listed(tree, str(result.node)))
     except DoesNotApply as error:
-        result.gates.unit, result.unbuildable = "failed", True
+        result.unbuildable = True
         return Decided("failed", str(error))
     return None
 
@@ -132,16 +119,48 @@ def _running(project: Project, node_id: str) -> Iterator[Tree]:
 
 def _take_baseline(project: Project, options: Options, cores: Cores) -> Result:
     tree = project.store.load()
-    commit = base_commit(project, tree)
-    result = Result(node=ROOT, base_commit=commit, candidate_tree=version_of(project.top, commit))
-    case = _case(project, BaselinePolicy(_objective(tree)), commit, {BASE: result.candidate_tree})
-    try:
-        result = judge(case, result, options, cores)
-    except FailingBase as failure:
-        return _refused(result, str(failure), failure)
+    result = measure_baseline(project, tree, base_commit(project, tree), options, cores)
+    result.notes += _newer_tests(project, result.base_commit)
     if not result.exit_code:
         _record(project, result)
     return result
+
+
+def measure_baseline(project: Project, tree: Tree, commit: str, options: Options, cores: Cores) -> Result:
+    """Records nothing."""
+    result = Result(node=ROOT, base_commit=commit, candidate_tree=version_of(project.top, commit))
+    case = case_of(project, BaselinePolicy(objective_of(tree)), commit, {BASE: result.candidate_tree})
+    try:
+        return judge(case, result, options, cores)
+    except FailingBase as failure:
+        return _refused(result, str(failure), failure)
+
+
+def _newer_tests(project: Project, commit: str) -> list[str]:
+    changes = differences(project.top, commit, project.commit_of("HEAD"))
+    if not any(is_test_module(each.path) and each.path.startswith(project.prefix) for each in changes):
+        return []
+    return [f"The tests of commit {commit[:10]} judged, and HEAD has others. `pytest-arbor recheck` moves to those."]
+
+
+def _settle_disproofs(
+    project: Project, node_id: str, options: Options, cores: Cores
+) -> tuple[Decided | None, list[str]]:
+    """Before it is measured, since a parent that is proved wrong is no yardstick. Returns its refusal, and notes."""
+    tree = project.store.load()
+    node, disproofs = adopt_listed(tree, node_id), Disproofs(project, tree, options, cores)
+    if refusal := disproofs.held_against(node):
+        return refusal, []
+    if not (results := disproofs.made_by(node)):
+        return None, []
+    with project.store.edit() as tree:
+        adopt_listed(tree, node_id)
+        record_disproofs(tree, node_id, results, project.settings)
+        for result in results:
+            project.store.save_evidence(result)
+    for result in results:
+        announce(result, options)
+    return None, [f"Its new tests prove {', '.join(str(each.node) for each in results)} wrong: now pruned."]
 
 
 def _refused(result: Result, reason: str, failure: FailingBase) -> Result:

@@ -1,9 +1,11 @@
 """The verdicts of a search: of a node, of the baseline, and of a patch that is being harvested. Pure."""
 
+import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
+from .. import units
 from ..errors import NothingMeasured, UsageError
 from ..measure import questions
 from ..measure.contrast import Contrast
@@ -27,8 +29,16 @@ AGAINST_BASE = (BASE, CANDIDATE)
 CLEAR_LEAD = 0.05
 
 
+class Fate(enum.Enum):
+    SHOWN = enum.auto()
+    RULED_OUT = enum.auto()
+    OPEN = enum.auto()
+    # The hold-out has no benchmark with that metric.
+    NOT_MEASURED = enum.auto()
+
+
 @dataclass
-class _SearchPolicy:
+class SearchPolicy:
     protects_tests = True
     gain_required = False
 
@@ -39,7 +49,14 @@ class _SearchPolicy:
         return 1
 
 
-class HarvestPolicy(_SearchPolicy):
+class UnitPolicy(SearchPolicy):
+    """The first gate alone."""
+
+    def review(self, review: Review) -> Decided:
+        return Decided("unchanged", "the unit tests pass")
+
+
+class HarvestPolicy(SearchPolicy):
     """Both gates, and nothing measured."""
 
     def review(self, review: Review) -> Decided:
@@ -48,11 +65,11 @@ class HarvestPolicy(_SearchPolicy):
 
 
 @dataclass
-class BaselinePolicy(_SearchPolicy):
+class BaselinePolicy(SearchPolicy):
     objective: Objective
 
     def review(self, review: Review) -> Decided:
-        pair, benchmarks = (BASE, BASE), _suite(review, holdout=False)
+        pair, benchmarks = (BASE, BASE), dev_suite(review)
         for benchmark in benchmarks:
             for failure in review.failures(benchmark).values():
                 if failure.cause is not Cause.SKIPPED:
@@ -69,7 +86,7 @@ class BaselinePolicy(_SearchPolicy):
 
 
 @dataclass
-class NodePolicy(_SearchPolicy):
+class NodePolicy(SearchPolicy):
     objective: Objective
     # The names of the versions of its parent and of the best node. Either may be the base.
     parent: str
@@ -87,7 +104,7 @@ class NodePolicy(_SearchPolicy):
 
     def review(self, review: Review) -> Decided:
         """The lines stand in the order of the table in docs/reference.md."""
-        benchmarks = _suite(review, holdout=False)
+        benchmarks = dev_suite(review)
         _refuse_failures(review, benchmarks)
         dev = review.comparable(benchmarks)
         guards = self._measure(review, dev)
@@ -118,9 +135,8 @@ class NodePolicy(_SearchPolicy):
             _try_holdout(review)
             return Decided("improved", f"{progress}, but it does not beat the best node, {_id(self.rival)}")
         self._follow_longer(review, dev)
-        agreement = self._confirm_on_holdout(review, win)
-        won = f"{movement(win.as_row())} against {_name(self.rival)}"
-        return Decided("accepted", f"{won}, no guard is broken, and {agreement}")
+        agreement = self._confirm_on_holdout(review, dev, win)
+        return Decided("accepted", f"{_gain(win)}, no guard is broken, and {agreement}")
 
     def _measure(self, review: Review, dev: list[Benchmark]) -> list[Contrast]:
         """Asks for all that the lines below need, so that it shares blocks. Returns what the guards watch."""
@@ -167,7 +183,7 @@ class NodePolicy(_SearchPolicy):
         """How it beats or repairs its parent. If it does neither, that is its verdict."""
         means, name = self._means(review, dev, self.parent), _name(self.parent)
         if win := winner(means):
-            return f"{movement(win.as_row())} against {name}"
+            return _gain(win)
         inherited = self._broken_by_parent(review, dev)
         own = set(map(guard_name, broken))
         repairs = [self._step(review, each) for each in inherited if guard_name(each) not in own]
@@ -176,7 +192,7 @@ class NodePolicy(_SearchPolicy):
         for repair in (each for each in repairs if each.change == "better"):
             return f"it repairs {name}: {movement(repair.as_row())}"
         if means[0] and means[0].change == "worse":
-            raise Decided("regressed", f"{movement(means[0].as_row())} against {name}")
+            raise Decided("regressed", _gain(means[0]))
         if worse := [each for each in breaks if each.change == "worse"]:
             raise Decided("regressed", f"it gains nothing, and {_largest(review, worse)} against {name}")
         _require_decided(means, self.parent)
@@ -204,21 +220,18 @@ class NodePolicy(_SearchPolicy):
         if any(review.analysis.reader(each, AGAINST_BASE).lacks_long_run(review.longer_seconds) for each in dev):
             raise Decided("inconclusive", "the budget ended before the long run that a new best node needs")
 
-    def _confirm_on_holdout(self, review: Review, win: Contrast) -> str:
+    def _confirm_on_holdout(self, review: Review, dev: list[Benchmark], win: Contrast) -> str:
         """How the hold-out agrees. If it does not, that is the verdict."""
-        benchmarks, result, pair = _suite(review, holdout=True), review.result, (self.rival, CANDIDATE)
+        benchmarks, result, pair = _holdout_suite(review), review.result, (self.rival, CANDIDATE)
         _refuse_failures(review, benchmarks)
-        holdout, half_gain = review.comparable(benchmarks), -win.cost.center / 2
+        holdout = review.comparable(benchmarks)
         review.settle_rows(holdout, self.objective.metrics, AGAINST_BASE)
-        for each in {AGAINST_BASE, pair}:
-            review.follow(holdout, each)
+        review.follow(holdout, AGAINST_BASE)
         guards = self._guards(review, holdout, AGAINST_BASE)
-        gain = review.analysis.overall(holdout, win.metric, pair)
-        if not gain or len(gain.samples) < LOOKS[0]:
-            review.settle_overall(holdout, win.metric, pair)
-        is_ruled_out = gain is not None and gain.change != "better" and -gain.cost.low < half_gain
-        if gain and gain.change != "better" and not is_ruled_out:
-            review.ask(questions.go_on_with(review.analysis, gain, decisive=True))
+        # Its lead over the best node decides the title. Only its own gain can be overfit.
+        claim, fate = win, _fate_on_holdout(review, holdout, win)
+        if (has_lost := fate is Fate.RULED_OUT) and (own := self._own_gain(review, dev)):
+            claim, fate = own, _fate_on_holdout(review, holdout, own)
         suspicions = [each for each in find_suspicions(review, benchmarks, AGAINST_BASE) if each.certain]
         review.wait()
 
@@ -229,28 +242,58 @@ class NodePolicy(_SearchPolicy):
             _overfit(review, f"it {_secret_kind(suspicion)} on the hold-out", suspicion.text)
         if broken := [each for each in guards if self.objective.guard(each, review.settings) is Guard.BROKEN]:
             _overfit(review, "a guard breaks on the hold-out's benchmarks", _listed(broken))
-        if is_ruled_out:
-            evidence = _listed(review.contrasts(holdout, [win.metric], pair))
+        if fate is Fate.RULED_OUT:
+            evidence = _listed(review.contrasts(holdout, [claim.metric], claim.pair))
             _overfit(review, "the hold-out's benchmarks show no gain, and rule out half of the one measured", evidence)
         is_open = any(self.objective.guard(each, review.settings) is Guard.OPEN for each in guards)
         is_unmeasured = any(
             review.analysis.reader(each, pair).lacks_long_run(review.settings.long_run) for each in holdout
         )
-        if is_open or is_unmeasured or (gain and gain.change != "better"):
+        if is_open or is_unmeasured or fate is Fate.OPEN:
             result.gates.holdout = "not_run"
             raise Decided("inconclusive", "the budget ended before the hold-out showed or ruled out the gain")
+        if has_lost:
+            reason = f"{_gain(claim)}, but on the hold-out it does not beat the best node, {_id(self.rival)}"
+            raise Decided("improved", reason)
         if result.gates.holdout == "absent":
             return "there is no hold-out to confirm it"
-        if benchmarks and not gain:
+        if benchmarks and fate is Fate.NOT_MEASURED:
             return f"the hold-out passes, though its benchmarks do not measure {metric_name(win.metric)}"
         return "the hold-out agrees"
 
+    def _own_gain(self, review: Review, dev: list[Benchmark]) -> Contrast | None:
+        """Over its parent. A repair has only what it keeps of its line's gain over the baseline."""
+        return winner(self._means(review, dev, self.parent)) or winner(self._means(review, dev, BASE))
 
-def _suite(review: Review, *, holdout: bool) -> list[Benchmark]:
-    found = [each for each in review.facts.benchmarks if each.test.holdout == holdout]
-    if not (found or holdout):
-        raise NothingMeasured(NO_BENCHMARKS)
-    return found
+
+def _fate_on_holdout(review: Review, holdout: list[Benchmark], claim: Contrast) -> Fate:
+    """Whether the hold-out shows a gain that the benchmarks did, or rules out half of it. Asks until it can tell."""
+    review.follow(holdout, claim.pair)
+    gain = review.analysis.overall(holdout, claim.metric, claim.pair)
+    if not gain or len(gain.samples) < LOOKS[0]:
+        review.settle_overall(holdout, claim.metric, claim.pair)
+    if not gain:
+        has_blocks = all(review.analysis.reader(each, claim.pair).samples for each in holdout)
+        return Fate.NOT_MEASURED if has_blocks else Fate.OPEN
+    if gain.change == "better":
+        return Fate.SHOWN
+    if gain.cost.low > claim.cost.center / 2:
+        return Fate.RULED_OUT
+    review.ask(questions.go_on_with(review.analysis, gain, decisive=True))
+    return Fate.OPEN
+
+
+def dev_suite(review: Review) -> list[Benchmark]:
+    if found := [each for each in review.facts.benchmarks if not each.test.holdout]:
+        return found
+    raise NothingMeasured(
+        f"{NO_BENCHMARKS} This tree is judged by the tests of commit {review.result.base_commit[:10]}. If yours are "
+        "newer, commit them and run `pytest-arbor recheck`."
+    )
+
+
+def _holdout_suite(review: Review) -> list[Benchmark]:
+    return [each for each in review.facts.benchmarks if each.test.holdout]
 
 
 def _report(
@@ -295,7 +338,7 @@ def _refuse_failures(review: Review, benchmarks: list[Benchmark]) -> None:
 
 def _try_holdout(review: Review) -> None:
     review.await_holdout_tests()
-    benchmarks = _suite(review, holdout=True)
+    benchmarks = _holdout_suite(review)
     _refuse_failures(review, benchmarks)
     review.try_once(benchmarks, AGAINST_BASE)
     review.wait()
@@ -320,6 +363,13 @@ def _require_decided(means: list[Contrast | None], other: str) -> None:
     if mean := undecided(means):
         open_question = f"{still_open(mean.as_row())} against {_name(other)}"
         raise Decided("inconclusive", f"the budget ended before it was clear whether it gains: {open_question}")
+
+
+def _gain(mean: Contrast) -> str:
+    row, other = mean.as_row(), _name(mean.pair[0])
+    if min(row.base, row.candidate) <= 0:
+        return f"{movement(row)} against {other}"
+    return units.than(units.gain(row.ratio, row.metric), other)
 
 
 def _largest(review: Review, contrasts: Sequence[Contrast]) -> str:

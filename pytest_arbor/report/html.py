@@ -11,7 +11,7 @@ from ..tree.model import Tree
 from ..tree.store import TreeStore
 from .page_data import page_data
 from .text import clip, one_line, printable
-from .tree_view import best_path, census, gain_text, goal, primary_values
+from .tree_view import best_path, census, goal, primary_values
 
 _SCRIPTS = ("elements.js", "tree.js", "charts.js", "patch.js", "detail.js", "main.js")
 
@@ -26,7 +26,7 @@ def render_html(tree: Tree, store: TreeStore) -> str:
         base_commit=one_line(tree.base_commit or "")[:10],
         best=tree.best.id,
         steps=len(best_path(tree)) - 1,
-        gain=gain_text(tree, tree.best),
+        gain=one_line(tree.gain_text(tree.best)),
         values=one_line(primary_values(tree)),
         census=census(tree),
         consultations=tree.holdout_consultations,

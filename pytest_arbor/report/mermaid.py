@@ -6,7 +6,7 @@ import re
 
 from ..tree.model import ROOT, Node, Tree
 from .text import clip, counted, one_line
-from .tree_view import best_path, gain_text, tone_of, verdict_of
+from .tree_view import best_path, merged_in, tone_of, verdict_of
 from .view import tally
 
 # By default Mermaid refuses over 50,000 characters or 500 edges, and nobody reads that many boxes.
@@ -42,6 +42,7 @@ def render_mermaid(tree: Tree) -> str:
         elif node_id != ROOT:
             between = counted(len(path) - MAX_PATH, "node")
             lines.append(f'{boxes[kept_path[MAX_PATH // 2 - 1].id]} -.->|"through {between}"| {box}')
+        lines += [f"{boxes[each]} -.->|merged| {box}" for each in merged_in(node) if each in boxes]
     if rest := [node.status for node in tree.nodes.values() if node.id not in labels]:
         lines.append(f'rest["Left out {counted(len(rest), "node")}<br/>{tally(rest)}"]:::quiet')
     lines += [f"classDef {tone} {style}" for tone, style in _CLASSES.items()]
@@ -52,7 +53,7 @@ def render_mermaid(tree: Tree) -> str:
 def _choose(tree: Tree, path: list[Node]) -> dict[str, str]:
     """The labels of the path, and then of the branches off it with the largest gains, while they fit."""
     labels = {node.id: _label(tree, node) for node in path}
-    room = MAX_CHARACTERS - sum(len(label) + _SYNTAX_A_NODE for label in labels.values())
+    room = MAX_CHARACTERS - sum(_size(node, labels[node.id]) for node in path)
     waiting: list[tuple[float, str]] = []
 
     def offer_children(parent: Node) -> None:
@@ -67,7 +68,7 @@ def _choose(tree: Tree, path: list[Node]) -> dict[str, str]:
     while waiting and len(labels) < MAX_NODES:
         node = tree.nodes[heapq.heappop(waiting)[1]]
         label = _label(tree, node)
-        room -= len(label) + _SYNTAX_A_NODE
+        room -= _size(node, label)
         if room < 0:
             break
         labels[node.id] = label
@@ -75,10 +76,18 @@ def _choose(tree: Tree, path: list[Node]) -> dict[str, str]:
     return labels
 
 
+def _size(node: Node, label: str) -> int:
+    return len(label) + _SYNTAX_A_NODE * max(1, len(node.sources))
+
+
 def _label(tree: Tree, node: Node) -> str:
     status = node.status if node.status in ("stale", "harvested") or not verdict_of(node) else ""
-    standing = [verdict_of(node), status, gain_text(tree, node), "best" if node is tree.best else ""]
-    name, hypothesis = _escaped(clip(node.id, 40)), _escaped(clip(one_line(node.hypothesis), 60))
+    standing = [verdict_of(node), status, _escaped(tree.gain_text(node)), "best" if node is tree.best else ""]
+    # The name holds the other sources too, since their boxes may be left out.
+    name, hypothesis = (
+        _escaped(clip(" + ".join([node.id, *merged_in(node)]), 40)),
+        _escaped(clip(one_line(node.hypothesis), 60)),
+    )
     return f"<b>{name}</b><br/>{hypothesis}<br/><i>{', '.join(filter(None, standing))}</i>"
 
 

@@ -11,7 +11,7 @@ from ..result import MEMORY, THROUGHPUT, Result
 from ..tree.model import Node, Tree
 from ..tree.store import TreeStore
 from .text import clip_middle, counted, excerpt, one_line, printable, short_names
-from .tree_view import best_path, gain_text, is_number, metric_text, tone_of, verdict_of
+from .tree_view import best_path, is_number, merged_in, metric_text, tone_of, verdict_of
 from .view import Row, gate_lines, left_out, view_of
 
 MAX_DETAILED_NODES = 1000
@@ -36,6 +36,7 @@ def page_data(tree: Tree, store: TreeStore) -> Data:
         "nodes": list(nodes.values()),
         "best": tree.best.id,
         "primary": printable(units.metric_label(tree.metrics_definition.primary)),
+        "isSpeed": units.is_speed(tree.metrics_definition.primary),
         "history": [node.id for node in history(tree)],
         "tradeoffs": tradeoffs(tree),
     }
@@ -94,7 +95,8 @@ def _node(tree: Tree, node: Node) -> Data:
         "kind": node.kind,
         "standing": verdict_of(node) or node.status,
         "tone": tone_of(node),
-        "gainText": gain_text(tree, node),
+        "gainText": printable(tree.gain_text(node)),
+        "mergedIn": merged_in(node),
         "reason": printable(node.reason),
         "insights": printable(node.insights),
         "gates": node.gates and gate_lines(node.gates.unit, node.gates.holdout),
@@ -114,8 +116,8 @@ def _stored_ratio(tree: Tree, metric: str, bounds: tuple[float, float, float]) -
     """The tree keeps no word on whether the change is real, so none is shown."""
     return {
         "metric": printable(units.metric_label(metric)),
-        "change": units.change(bounds[0]),
-        "interval": units.interval(bounds[1], bounds[2]),
+        "change": printable(units.gain(bounds[0], metric)),
+        "interval": printable(units.gain_interval(bounds[1], bounds[2], metric)),
         "bounds": [round(bound, 5) for bound in bounds],
         "rises": tree.metrics_definition.rises_when_better(metric),
     }

@@ -10,7 +10,7 @@ from ..tree.model import Node, Tree
 from .sheet import GAP, Sheet, pad
 from .terminal import add_explanations, add_gates, add_measurements
 from .text import clip, width_of
-from .tree_view import best_summary, census, gain_text, goal, metric_text, tone_of, verdict_of
+from .tree_view import best_summary, census, goal, merged_in, metric_text, tone_of, verdict_of
 from .view import gate_lines, view_of
 
 # Deeper nodes name their parent instead, so that the output grows no faster than the tree.
@@ -27,7 +27,13 @@ def print_tree(console: Console, tree: Tree) -> None:
     sheet.field("Goal", goal(tree), indent=LABEL_WIDTH)
     sheet.gap()
     rows = [
-        (node, branch, sheet.spell(name), verdict_of(node), gain_text(tree, node))
+        (
+            node,
+            branch,
+            sheet.spell(" + ".join([name, *merged_in(node)])),
+            verdict_of(node),
+            sheet.spell(tree.gain_text(node)),
+        )
         for node, branch, name in _outline(tree, console.options.ascii_only)
     ]
     id_width = min(max(len(branch) + width_of(name) for _, branch, name, _, _ in rows), MAX_ID_COLUMN)
@@ -82,6 +88,8 @@ def print_node(console: Console, tree: Tree, node: Node, evidence: Result | None
     field("Hypothesis", node.hypothesis)
     field("Kind", node.kind)
     field("Parent", node.parent)
+    field("Merges", ", ".join(node.sources))
+    field("Conflicts", ", ".join(node.conflicts))
     field("Children", ", ".join(node.children))
     field("Patch", node.code_patch)
     field("Status", node.status + (f" (cut: {node.cut.replace('_', ' ')})" if node.cut else ""))
@@ -89,7 +97,7 @@ def print_node(console: Console, tree: Tree, node: Node, evidence: Result | None
     field("Reason", node.reason)
     if node.gates:
         add_gates(sheet, gate_lines(node.gates.unit, node.gates.holdout), LABEL_WIDTH)
-    field("Gain", gain_text(tree, node))
+    field("Gain", tree.gain_text(node))
     field("Metrics", "\n".join(_metrics(node)))
     field("Guards", "\n".join(f"broken: {guard}" for guard in node.broken_guards), "bad")
     field("Hot spots", "\n".join(node.hot_spots))
@@ -112,5 +120,5 @@ def _metrics(node: Node) -> Iterator[str]:
             words.append(metric_text(values[metric], metric))
         if metric in node.ratios and node.parent is not None:
             ratio, low, high = node.ratios[metric]
-            words.append(f"({units.change(ratio)} on the baseline, within {units.interval(low, high)})")
+            words.append(f"({units.gain(ratio, metric)}, within {units.gain_interval(low, high, metric)})")
         yield " ".join(words)

@@ -19,9 +19,9 @@ def verdict_of(node: Node) -> str:
     return "baseline" if node.parent is None else node.verdict or ""
 
 
-def gain_text(tree: Tree, node: Node) -> str:
-    gain = None if node.parent is None else tree.gain(node)
-    return "" if gain is None else units.percent(gain)
+def merged_in(node: Node) -> list[str]:
+    """The sources of a merge beside its parent."""
+    return [each for each in node.sources if each != node.parent]
 
 
 def best_path(tree: Tree) -> list[Node]:
@@ -52,7 +52,7 @@ def metric_text(value: Any, metric: str) -> str:
 
 def primary_values(tree: Tree) -> str:
     """The primary metric on the baseline and on the best node, where the tree holds both."""
-    if not gain_text(tree, tree.best):
+    if not tree.gain_text(tree.best):
         return ""
     metric = tree.metrics_definition.primary
     before, after = (metric_text((side or {})[metric], metric) for side in (tree.baseline, tree.best.metrics))
@@ -63,5 +63,5 @@ def best_summary(tree: Tree) -> str:
     best = tree.best
     if best.id == ROOT:
         return "No node beats the baseline yet."
-    gain = gain_text(tree, best)
-    return f"{best.id}, gain {gain} ({primary_values(tree)})" if gain else best.id
+    gain = tree.gain_text(best)
+    return f"{best.id}, {gain} ({primary_values(tree)})" if gain else best.id

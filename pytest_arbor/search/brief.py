@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import UsageError
+from ..tree.combining import merge_base
 from ..tree.insights import is_failure, lesson, own_insights, shorten
-from ..tree.model import ROOT, Kind, Node, Tree
+from ..tree.model import ROOT, WINNING, Kind, Node, Tree
 from ..workspace.holdout import without_tests
+from ..workspace.patches import NodeVersions, make_patch
 from ..workspace.project import Project
 from ..workspace.protected import describe_protected
 from .texts import UNDECIDED, describe_gain
@@ -15,6 +17,8 @@ from .texts import UNDECIDED, describe_gain
 MAX_WORDS = 7800
 # Long tokens, such as a line of minified data, count as several words.
 _CHARACTERS_A_WORD = 10
+# The parent's patch shares these with the profile, and gives way: the workspace holds the parent's code anyway.
+_WORDS_OF_CODE, _LEAST_FOR_THE_PATCH = 2600, 200
 REPLY_FILE = ".pytest-arbor/reply.json"
 
 _KINDS = {
@@ -44,13 +48,17 @@ def write_brief(project: Project, tree: Tree, assignment: Assignment) -> str:
     parent = assignment.parent
     siblings = [child for child in tree.children_of(parent) if child is not assignment.node]
     others = [child for child in reversed(siblings) if not is_failure(child)]
+    merge = _work_to_merge(project, tree, assignment.node)
+    profile = "" if merge else _hot_spots(project, tree, parent)
     before = [
         _section("Objective", _clip(tree.objective, 400), _goal(tree)),
         _section("Your task", *_task(assignment, siblings)),
+        _section("The work to merge in", merge),
         _section(f"The parent, {parent.id}", *_parent(tree, parent)),
-        _section("Where time and memory go now", _hot_spots(tree, parent)),
-        _section("The parent's patch, against the base commit", _patch(project, parent)),
+        _section("Where time and memory go now", profile),
+        _section("The parent's patch, against the base commit", _patch(project, parent, _cost(merge or profile))),
         _section("What the ancestors taught, nearest first", _ancestors(tree, parent)),
+        _section("Found on other branches: do not repeat these", _found_elsewhere(tree, parent)),
     ]
     after = [
         _section("Other hypotheses on this parent: choose a different one", _lessons(others, 500, "hypotheses")),
@@ -83,6 +91,12 @@ def _goal(tree: Tree) -> str:
 def _task(assignment: Assignment, siblings: list[Node]) -> list[str]:
     node, kind = assignment.node, assignment.kind
     lines = [assignment.note, f"The kind of hypothesis that fits is **{kind}**: {_KINDS[kind]}."]
+    if node and node.conflicts:
+        return [
+            f"This is a merge, as {node.id}. The workspace holds the code of {node.parent}. Add to it all the work of "
+            f"{', '.join(node.sources[1:])}, which is shown below, and keep the gain of each. Try nothing new.",
+            _clip(f"Git could not merge them, because they conflict in {', '.join(node.conflicts)}.", 200),
+        ]
     if node and node.hypothesis != UNDECIDED:
         return [*lines, f"Carry out this hypothesis, as {node.id}:", _clip(node.hypothesis, 600)]
     if node and not assignment.for_proposer:
@@ -115,29 +129,59 @@ def _parent(tree: Tree, parent: Node) -> list[str]:
     ]
 
 
-def _hot_spots(tree: Tree, parent: Node) -> str:
+def _hot_spots(project: Project, tree: Tree, parent: Node) -> str:
     for node in (parent, *tree.ancestors(parent)):
         if node.hot_spots:
+            # The tree keeps only the summary.
+            evidence = project.store.load_evidence(node)
+            spots = (evidence.hot_spots if evidence else []) or node.hot_spots
             source = "" if node is parent else f"The parent has no profile. This is that of {node.id}:\n\n"
-            return source + _bullets([shorten(spot, 300) for spot in node.hot_spots], 250, "hot spots")
+            words = _WORDS_OF_CODE - _LEAST_FOR_THE_PATCH
+            return source + _bullets([spot[:400] for spot in spots], words, "lines of the profile")
     return "No profile was taken yet."
 
 
-def _patch(project: Project, parent: Node) -> str:
+def _patch(project: Project, parent: Node, words_taken: int) -> str:
     if parent.parent is None:
         return "None: the parent is the base commit."
     try:
-        patch, hidden = without_tests(project.store.read_patch(parent).decode(errors="replace"))
+        return _diff(project.store.read_patch(parent), _WORDS_OF_CODE - words_taken)
     except UsageError:
         return "Left out: its file cannot be read here."
+
+
+def _work_to_merge(project: Project, tree: Tree, node: Node | None) -> str:
+    if not (node and node.conflicts):
+        return ""
+    versions, (parent, *others) = NodeVersions(project, tree), map(tree.node, node.sources)
+    words, parts = (_WORDS_OF_CODE - _LEAST_FOR_THE_PATCH) // max(1, len(others)), []
+    for other in others:
+        base = merge_base(tree, [parent], other)
+        patch = make_patch(project.top, versions.of(base), versions.of(other))
+        parts += [f"{other.id}, against {base.id}: {shorten(other.hypothesis, 300)}", _diff(patch, words - 80)]
+    return "\n\n".join(parts)
+
+
+def _diff(content: bytes, words: int) -> str:
+    patch, hidden = without_tests(content.decode(errors="replace"))
     lines = patch.splitlines()
-    shown = _fitting(lines, 2200)
+    shown = _fitting(lines, words)
     text = "\n".join(shown)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     left_out = [f"its last {len(lines) - len(shown):,} lines"] * (len(shown) < len(lines))
     left_out += [f"its changes to {hidden} test files"] * bool(hidden)
     ending = f"\n\nLeft out: {' and '.join(left_out)}." if left_out else ""
     return f"{fence}diff\n{text}\n{fence}{ending}"
+
+
+def _found_elsewhere(tree: Tree, parent: Node) -> str:
+    """Gains that no other section names. Merging brings them together, so nobody need find them twice."""
+    named = {parent.id, *parent.children, *(each.id for each in tree.ancestors(parent))}
+    winners = [each for each in tree.nodes.values() if each.verdict in WINNING and each.is_standing]
+    ideas = [
+        f"{each.id}: {shorten(each.hypothesis, 120)}" for each in winners if not (each.id in named or each.sources)
+    ]
+    return _bullets(ideas[::-1], 300, "older gains")
 
 
 def _ancestors(tree: Tree, parent: Node) -> str:
@@ -198,7 +242,8 @@ def _bullets(entries: Sequence[str], words: int, what: str, total: int = 0) -> s
     shown = list(_fitting(entries, words))
     if missing := (total or len(entries)) - len(shown):
         shown.append(f"Left out: {missing:,} {what}.")
-    return "\n".join(f"- {entry}" for entry in shown)
+    # An entry that is indented belongs to the one above it.
+    return "\n".join(re.sub("^ *", r"\g<0>- ", entry, count=1) for entry in shown)
 
 
 def _clip(text: str, words: int) -> str:

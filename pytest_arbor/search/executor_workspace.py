@@ -3,20 +3,20 @@
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 
 import msgspec
 
 from ..errors import UsageError
 from ..tree.model import Node, Tree
-from ..workspace.git import IDENTITY, git, git_bytes
+from ..workspace.git import IDENTITY, git
 from ..workspace.holdout import cut_holdout
 from ..workspace.ignored import carry_ignored_files, ignored_files
 from ..workspace.layout import folders_above, import_roots
 from ..workspace.patches import node_version
 from ..workspace.project import Project
 from ..workspace.sides import side_environment, write_files
+from ..workspace.three_way import merge_file
 from ..workspace.versions import (
     SUBMODULE_MODE,
     Difference,
@@ -178,8 +178,5 @@ def _carried_over(project: Project, workspace: Workspace, change: Difference, re
         return edited
     # Hold-out tests were cut out of this file. They go back in, beside the edits.
     # Without --diff3, git would keep only once a line that both sides happen to add.
-    with tempfile.TemporaryDirectory(prefix="pytest-arbor-") as folder:
-        for name, entry in (("real", real), ("given", given), ("edited", edited)):
-            Path(folder, name).write_bytes(read_entry(project.top, entry))
-        merged = git_bytes(Path(folder), "merge-file", "--stdout", "--union", "--diff3", "real", "given", "edited")
+    merged = merge_file(project.top, real, given, edited, "--union", "--diff3")
     return Entry(edited.mode, store_blob(project.top, merged))

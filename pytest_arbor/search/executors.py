@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import UsageError
 from ..files import write_atomically
@@ -21,6 +22,7 @@ from .replies import MAX_FIELD, Reply, parse_reply, read_reply, take_reply
 from .shell import run_shell
 from .texts import UNDECIDED
 
+SHOWN_LINES = 10
 # What a POSIX shell and cmd.exe return for a command that is missing or cannot be run.
 _CANNOT_RUN = (126, 127, 9009)
 # How Python, sh, Node.js and Ruby say that the script which they were to run is missing.
@@ -48,6 +50,12 @@ class Commands:
     timeout: float
 
 
+class FailedTry(NamedTuple):
+    reason: str
+    # The end of what the command printed.
+    output: str
+
+
 class Executors:
     """One for a run. `write_patch` may be called from several threads."""
 
@@ -59,25 +67,32 @@ class Executors:
         self.cancelled = threading.Event()
         self._proposing = threading.Lock()
         self._has_started: set[str] = set()
+        self._last_output: dict[str, str] = {}
 
-    def write_patch(self, node_id: str) -> None:
+    def write_patch(self, node_id: str) -> FailedTry | None:
         """Leaves the node pending with its patch, or abandoned, or else as if it had never started."""
         store = self.project.store
         with store.claim(node_id), contextlib.suppress(_Cancelled):
             with store.edit() as tree:
                 node = tree.node(node_id)
                 if not node.is_open:  # pruned by hand in the meantime
-                    return
+                    return None
                 node.status = "running"
+            was_given = node.hypothesis != UNDECIDED
             try:
                 if self.commands.proposer and node.hypothesis == UNDECIDED:
                     self._propose(node_id, self.commands.proposer)
                 self._execute(node_id)
             except _NothingToJudge as cause:
-                abandon(self.project, node_id, str(cause))
+                if was_given:  # The executor's failure says nothing against someone else's hypothesis.
+                    self._withdraw(node_id)
+                else:
+                    abandon(self.project, node_id, str(cause))
+                return FailedTry(str(cause), self._last_output.pop(node_id, ""))
             except Exception:
                 self._withdraw(node_id)
                 raise
+        return None
 
     def _propose(self, node_id: str, command: str) -> None:
         # In turn, so that each brief names the hypotheses that the others are working on.
@@ -142,6 +157,7 @@ class Executors:
             command, workspace.root, environment, workspace.brief_file, timeout, self.cancelled.is_set
         )
         write_atomically(log_path(self.project, node_id, role), stdout + stderr)
+        self._last_output[node_id] = "\n".join(filter(None, map(_last_lines, (stdout, stderr))))
         if status is None and self.cancelled.is_set():
             raise _Cancelled
         last_words = shorten("".join(stderr.decode(errors="replace").strip().splitlines()[-1:]), 200)
@@ -169,6 +185,11 @@ class Executors:
             if node.hypothesis == UNDECIDED and not node.children and not node.insights:
                 tree.nodes[str(node.parent)].children.remove(node_id)
                 del tree.nodes[node_id]
+
+
+def _last_lines(output: bytes) -> str:
+    lines = output.decode(errors="replace").strip().splitlines()[-SHOWN_LINES:]
+    return "\n".join(shorten(line, 300) for line in lines)
 
 
 def log_path(project: Project, node_id: str, role: str) -> Path:

@@ -4,18 +4,20 @@ import contextlib
 import shutil
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from ..errors import UsageError
 from ..files import write_atomically
 from ..tree.insights import shorten
-from ..tree.model import Node, Tree
+from ..tree.model import ROOT, Node, Tree
 from ..tree.recording import adopt_listed
 from ..tree.selection import fitting_kind
 from ..workspace.ignored import copy_file
 from ..workspace.patches import node_version
 from ..workspace.project import Project
+from ..workspace.protected import foresee_offence
 from ..workspace.scratch import scratch_space
 from ..workspace.versions import differences
 from .brief import Assignment, write_brief
@@ -50,7 +52,14 @@ def checkout(project: Project, node_id: str, folder: Path | None = None) -> tupl
     return node, workspace
 
 
-def submit(project: Project, node_id: str) -> Node:
+class Submission(NamedTuple):
+    node: Node
+    # Why the verdict will be `invalid`, if that is plain already.
+    warning: str
+
+
+def submit(project: Project, node_id: str) -> Submission:
+    """A patch that will be `invalid` keeps its workspace, so that it can be mended and submitted again."""
     with project.store.claim(node_id):
         tree = project.store.load()
         workspace = checked_out(project, tree, _unjudged(tree, node_id))
@@ -62,11 +71,14 @@ def submit(project: Project, node_id: str) -> Node:
         if version == workspace.parent_version:
             raise UsageError(f"Nothing was changed in {workspace.top}. The workspace is still there.")
         node = accept_work(project, node_id, workspace, version, read_reply(workspace.reply_file))
+        if offence := foresee_offence(project, node_version(project, tree, tree.nodes[ROOT]), version):
+            advice = f"Undo that in {workspace.root}, and submit it again."
+            return Submission(node, f"The verdict on this patch will be `invalid`: it {offence}. {advice}")
         for path in workspace.new_ignored_files():
             copy_file(workspace.top / path, left_out_folder(project, node_id) / path)
         shutil.rmtree(workspace.top, ignore_errors=True)
         _ticket(project, tree, node_id).unlink()
-    return node
+    return Submission(node, "")
 
 
 def accept_work(project: Project, node_id: str, workspace: Workspace, version: str, reply: Reply) -> Node:

@@ -4,6 +4,7 @@ import os
 import textwrap
 from typing import NamedTuple
 
+from .. import units
 from ..errors import ArborError, MachineFault, UsageError
 from ..judge.node import check_version
 from ..judge.request import Options
@@ -11,10 +12,11 @@ from ..result import Gates
 from ..tree.insights import shorten
 from ..tree.model import WINNING, Node, Tree
 from ..tree.selection import waiting
-from ..workspace.git import GitError, git, git_records
-from ..workspace.patches import base_commit, make_patch, node_version
+from ..workspace.git import git, git_records
+from ..workspace.patches import base_commit, node_version
 from ..workspace.project import Project
-from ..workspace.versions import Difference, differences, private_index, version_of, with_paths_from
+from ..workspace.three_way import merge_versions
+from ..workspace.versions import Difference, differences, version_of
 from .texts import describe_gain
 
 
@@ -89,23 +91,11 @@ def _merged(project: Project, tree: Tree, node: Node, head: str) -> str:
     top, version = project.top, node_version(project, tree, node)
     if node.candidate_tree not in (None, version):
         raise UsageError(f"The patch of {node.id} changed after its verdict. Run `pytest --arbor-evaluate {node.id}`.")
-    base, ours = version_of(top, base_commit(project, tree)), version_of(top, head)
-    with private_index(top, ours) as env:
-        # Without the files that the branch already has as the node has them: git would refuse to
-        # add or remove such a file twice.
-        settled = {each.path for each in differences(top, base, version)} - {
-            each.path for each in differences(top, ours, version)
-        }
-        start = with_paths_from(top, base, version, settled.__contains__)
-        if start == version:
-            return ours
-        try:
-            git(top, "apply", "--cached", "--3way", "-", stdin=make_patch(top, start, version), env=env)
-        except GitError as error:
-            unmerged = {line.partition("\t")[2] for line in git_records(top, "ls-files", "-z", "--unmerged", env=env)}
-            where = ", ".join(sorted(unmerged)) or shorten(error.stderr.replace("error: ", ""), 300)
-            raise Refused(f"The patch of {node.id} conflicts with this branch: {where}.") from None
-        return git(top, "write-tree", env=env)
+    base = version_of(top, base_commit(project, tree))
+    merged, conflicts = merge_versions(top, base, version_of(top, head), version)
+    if conflicts:
+        raise Refused(f"The patch of {node.id} conflicts with this branch: {', '.join(conflicts)}.")
+    return merged
 
 
 def _is_applied(project: Project, head: str, merged: str, changes: list[Difference]) -> bool:
@@ -136,17 +126,21 @@ def _is_applied(project: Project, head: str, merged: str, changes: list[Differen
 
 def _make_commit(project: Project, tree: Tree, node: Node, head: str, merged: str) -> str:
     """A commit of exactly what the gates saw, whatever else is staged."""
-    steps = [each for each in (node, *tree.ancestors(node)) if each.parent][::-1]
-    paragraphs = [shorten(node.hypothesis, 72)]
-    if len(steps) > 1 or paragraphs[0] != node.hypothesis:
-        paragraphs.append("\n".join(_wrapped(f"- {each.hypothesis}", "  ") for each in steps[-20:]))
+    steps, gain, definition = tree.steps(node) or [node], tree.gain_text(node), tree.metrics_definition
+    subject = (
+        steps[0].hypothesis if len(steps) == 1 else f"{shorten(tree.objective, 50).rstrip('.')}: {len(steps)} changes"
+    )
+    paragraphs = [shorten(subject, 72)]
+    if paragraphs[0] != steps[0].hypothesis:
+        paragraphs.append("\n".join(_wrapped(f"- {each.hypothesis}", "  ") for each in steps))
     measured = [
-        f"{metric} {ratio - 1:+.1%} ({low - 1:+.1%} to {high - 1:+.1%})"
+        f"{units.gain(ratio, metric)} ({units.gain_interval(low, high, metric)})"
         for metric, (ratio, low, high) in node.ratios.items()
-        if metric in (tree.metrics_definition.primary, tree.metrics_definition.secondary)
+        if metric in (definition.primary, definition.secondary)
     ]
-    gain = f"{'; '.join(measured)} against {str(tree.base_commit)[:12]}" if measured else describe_gain(tree, node)
-    paragraphs.append(_wrapped(f"Measured by pytest-arbor as {node.id}: {gain or 'no figures'}.", ""))
+    against = f"against {base_commit(project, tree)[:12]}"
+    figures = "; ".join(measured) or gain or "no figures"
+    paragraphs.append(_wrapped(f"Measured by pytest-arbor as {node.id}, {against}: {figures}.", ""))
     signs = git(project.top, "config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
     message = ("\n\n".join(paragraphs) + "\n").replace("\0", " ").encode(errors="backslashreplace")
     return git(project.top, "commit-tree", *["--gpg-sign"] * signs, "-p", head, merged, stdin=message)

@@ -16,19 +16,22 @@ from ..errors import NothingMeasured, UsageError
 from ..judge.node import evaluate_node
 from ..judge.request import Options
 from ..result import Progress
-from ..tree.model import ROOT, Node, Tree
+from ..tree.model import ROOT, WINNING, Node, Tree
 from ..tree.selection import waiting
 from ..workspace.patches import DoesNotApply, node_version
 from ..workspace.project import Project
 from ..workspace.scratch import scratch_space
 from .baseline import require_baseline
-from .executors import Commands, Executors, abandon
+from .combine import add_next_merge
+from .executors import Commands, Executors, FailedTry, abandon
 from .handover import checked_out
 from .journal import Journal
 from .proposals import propose
 from .texts import UNDECIDED, describe_gain
 
-Stop = Literal["max_nodes", "max_time", "no_gain"]
+Stop = Literal["max_nodes", "max_time", "no_gain", "executor_failed"]
+# So many tries in a row that hand back nothing show that the executor itself is broken.
+MOST_FAILED_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Summary(NamedTuple):
     reason: str
     tree: Tree
     nodes: list[Node]
+    # Since the last one that handed back a patch.
+    failed_tries: list[FailedTry]
 
 
 def run_search(project: Project, plan: Plan, options: Options, listener: Listener) -> Summary:
@@ -77,7 +82,9 @@ class _Run:
             ids[:] = [node_id for node_id in ids if node_id in tree.nodes]
         self.began = time.monotonic() - self.journal.seconds
         self.deadline = self.began + (plan.max_time or math.inf)
-        self.under_way: dict[Future[None], str] = {}
+        self.under_way: dict[Future[FailedTry | None], str] = {}
+        self.failed_tries: list[FailedTry] = []
+        self.judged_unasked: set[tuple[str, int]] = set()
 
     def search(self) -> Summary:
         if self.journal.started:
@@ -92,14 +99,16 @@ class _Run:
                         break
                     done, _ = wait(self.under_way, return_when=FIRST_COMPLETED)
                     first = next(future for future in self.under_way if future in done)
-                    first.result()
-                    self._conclude(self.under_way.pop(first))
+                    failure = first.result()
+                    self.failed_tries = [*self.failed_tries, failure] if failure else []
+                    self._conclude(self.under_way.pop(first), failure)
             finally:
                 executors.cancelled.set()
                 self._save()
         self.journal_path.unlink()
         tree = self.store.load()
-        return Summary(stop, self._explain(stop), tree, [tree.nodes[each] for each in self.journal.finished])
+        nodes = [tree.nodes[each] for each in dict.fromkeys(self.journal.finished)]
+        return Summary(stop, self._explain(stop), tree, nodes, self.failed_tries)
 
     def _ensure_baseline(self) -> None:
         if not self.store.load().has_baseline:
@@ -111,9 +120,13 @@ class _Run:
         """Start work in every free slot, or say why not."""
         journal = self.journal
         while len(self.under_way) < self.plan.jobs:
+            self._add_gains_up()
             tree = self.store.load()
             if time.monotonic() >= self.deadline:
                 return "max_time"
+            # Those under way may fail too, so they count until one of them shows that the executor works.
+            if self.failed_tries and len(self.failed_tries) + len(self.under_way) >= MOST_FAILED_TRIES:
+                return "executor_failed"
             taken = {*journal.finished, *self.under_way.values()}
             node_id = next((each for each in journal.started if each not in taken), None)
             if node_id is None:
@@ -132,26 +145,55 @@ class _Run:
                 self._conclude(node_id)
         return None
 
+    def _add_gains_up(self) -> None:
+        """Judge all that needs no executor, so that new hypotheses start from the best code there is."""
+        while time.monotonic() < self.deadline:
+            if node := next(filter(self._is_due, waiting(self.store.load())), None):
+                self.judged_unasked.add((node.id, node.evaluations))
+                self._conclude(node.id)
+            elif merge := add_next_merge(self.project):
+                conflict = f" They conflict in {', '.join(merge.conflicts)}." if merge.conflicts else ""
+                self.listener.say(f"{merge.id}: merges {' and '.join(merge.sources)}.{conflict}")
+            else:
+                return
+
+    def _is_due(self, node: Node) -> bool:
+        """A clean merge, or a former winner that has to meet a new best node."""
+        is_new_merge = node.sources and not node.conflicts and node.id not in self.journal.finished
+        is_wanted = is_new_merge or node.verdict in WINNING
+        is_taken = (node.id, node.evaluations) in self.judged_unasked or node.id in self.under_way.values()
+        return bool(is_wanted) and not is_taken and self.store.patch_path(node).exists()
+
     def _nodes_without_gain(self, tree: Tree) -> int:
         latest_first = (tree.nodes[each] for each in reversed(self.journal.finished))
-        return sum(1 for _ in takewhile(lambda node: node.verdict != "accepted", latest_first))
+        fruitless = takewhile(lambda node: node.verdict != "accepted", latest_first)
+        return sum(not node.sources for node in fruitless)
 
     def _waiting_node(self, tree: Tree, taken: set[str]) -> str | None:
         """A hypothesis that someone proposed comes before a new one, unless they are working on it."""
         for node in waiting(tree):
             parent = tree.nodes[str(node.parent)]
-            parent_is_written = parent.parent is None or self.store.patch_path(parent).exists()
-            if node.id not in taken and parent_is_written and not checked_out(self.project, tree, node):
+            if node.id not in taken and self._has_code(tree, parent) and not checked_out(self.project, tree, node):
                 return node.id
         return None
+
+    def _has_code(self, tree: Tree, node: Node) -> bool:
+        if node.parent and not self.store.patch_path(node).exists():
+            return False
+        try:
+            node_version(self.project, tree, node)
+        except DoesNotApply:
+            return False
+        return True
 
     def _new_node(self) -> str:
         return propose(self.project, UNDECIDED, hooks=self.options.hooks).node.id
 
-    def _conclude(self, node_id: str) -> None:
+    def _conclude(self, node_id: str, failure: FailedTry | None = None) -> None:
         left_pending = ""
         if self.store.load().nodes[node_id].is_open:
-            left_pending = "The run's time ended." if time.monotonic() >= self.deadline else self._judge(node_id)
+            is_late = time.monotonic() >= self.deadline
+            left_pending = failure.reason if failure else "The run's time ended." if is_late else self._judge(node_id)
         self.journal.finished.append(node_id)
         self._save()
         tree = self.store.load()
@@ -160,7 +202,8 @@ class _Run:
             self.listener.say(f"{node_id}: left pending. {left_pending}")
         else:
             outcome = "not judged" if node.abandoned else node.verdict or node.status
-            self.listener.say(f"{node_id}: {outcome}{describe_gain(tree, node, ', ')}. {node.reason}")
+            gain = "" if describe_gain(tree, node) in node.reason else describe_gain(tree, node, ", ")
+            self.listener.say(f"{node_id}: {outcome}{gain}. {node.reason}")
 
     def _judge(self, node_id: str) -> str:
         """Returns why the node has no verdict, if it has none. One bad patch does not end the run."""
@@ -197,4 +240,5 @@ class _Run:
             "max_nodes": f"Stopped at the budget of {nodes} node{'s' * (nodes != 1)}.",
             "max_time": f"Stopped at the budget of {self.plan.max_time or 0:g} s.",
             "no_gain": f"Stopped after {self.project.settings.patience} nodes in a row with no new best.",
+            "executor_failed": f"Stopped after {len(self.failed_tries)} tries in a row that handed back no patch.",
         }[stop]

@@ -8,12 +8,13 @@ from ..errors import UsageError
 from ..files import write_atomically
 from ..tree.codec import MAX_NODES
 from ..tree.insights import shorten
-from ..tree.model import Kind, Node, Tree, default_patch_path
+from ..tree.model import ROOT, Kind, Node, Tree, default_patch_path
 from ..tree.recording import adopt_listed
 from ..tree.selection import fitting_kind
 from ..workspace.later_holdout import later_holdout_files
-from ..workspace.patches import DoesNotApply, apply_patch, base_commit, make_patch, node_version
+from ..workspace.patches import DoesNotApply, NodeVersions, apply_patch, base_commit, make_patch, node_version
 from ..workspace.project import Project
+from ..workspace.three_way import merge_versions
 from ..workspace.versions import differences, snapshot, version_of, with_entries, without_bookkeeping
 from .choice import choose
 from .texts import checked_text
@@ -66,17 +67,13 @@ def propose(
             fitting = fitting_kind(tree, parent, project.settings)
         node = add_child(project, tree, parent, hypothesis, kind or fitting, change.source if change else None)
         if change:
-            version, cumulative = _version_with(project, tree, parent, change)
+            version, remark = _version_with(project, tree, node, change)
             store_patch(project, tree, node, version)
             base = version_of(project.top, str(tree.base_commit))
             added = [each.path for each in differences(project.top, base, version) if each.old is None]
             if added and change.source is None:
                 notes.append(f"The patch adds {shorten(', '.join(added), 300)}.")
-            if cumulative:
-                notes.append(
-                    f"{change.name} applies to the base commit and not on top of {parent.id}, "
-                    "so it is taken as cumulative."
-                )
+            notes += filter(None, [remark])
     return Proposal(node, notes)
 
 
@@ -138,14 +135,54 @@ def _patches_of_other_trees(project: Project) -> set[str]:
     return {each.decode() for each in found}
 
 
-def _version_with(project: Project, tree: Tree, parent: Node, change: Change) -> tuple[str, bool]:
-    """The code with the change, and whether the change turned out to be cumulative."""
+def _version_with(project: Project, tree: Tree, node: Node, change: Change) -> tuple[str, str]:
+    """The node's code, and how the change was read if that is not plain."""
+    parent = tree.nodes[str(node.parent)]
+    if parent.parent and (other := _owner(project, tree, change, but=node)):
+        return _merged_with(project, tree, node, other), f"{change.name} is the patch of {other.id}: merged the two."
+    own = node_version(project, tree, parent)
     try:
-        return apply_patch(project, node_version(project, tree, parent), change.patch, change.name), False
+        return apply_patch(project, own, change.patch, change.name), ""
     except DoesNotApply as error:
         base = version_of(project.top, base_commit(project, tree))
         try:
-            return apply_patch(project, base, change.patch, change.name), True
+            version = apply_patch(project, base, change.patch, change.name)
         except DoesNotApply:
             tried = "the base commit" if parent.parent is None else f"{parent.id} and on the base commit"
             raise DoesNotApply(f"{error} (tried on {tried}).") from None
+    against_base = f"{change.name} applies to the base commit and not on top of {parent.id}"
+    if merge_versions(project.top, base, own, version, theirs_wins=True).version == version:
+        return (
+            version,
+            f"{against_base}. It repeats or replaces each edit of {parent.id}, so it is taken as cumulative.",
+        )
+    merged, conflicts = merge_versions(project.top, base, own, version)
+    if conflicts:
+        raise UsageError(
+            f"{against_base}. It lacks some of the edits of {parent.id}, and conflicts with others in "
+            f"{', '.join(conflicts)}. Write it on top of {parent.id}, or propose it with `--parent {ROOT}`."
+        )
+    return merged, f"{against_base}, so the two were merged."
+
+
+def _owner(project: Project, tree: Tree, change: Change, *, but: Node) -> Node | None:
+    """The node whose patch file was handed in."""
+    if not (source := change.source):
+        return None
+    namesakes = (each for each in tree.nodes.values() if (each.code_patch or "").endswith(source.name))
+    owners = (each for each in namesakes if project.store.patch_path(each).resolve() == source.resolve())
+    return next((each for each in owners if each is not but), None)
+
+
+def _merged_with(project: Project, tree: Tree, node: Node, other: Node) -> str:
+    parent = tree.nodes[str(node.parent)]
+    if other.id in tree.lineage([parent]):
+        raise UsageError(f"That is the patch of {other.id}, whose work {parent.id} already holds.")
+    version, conflicts = NodeVersions(project, tree).merged([parent, other])
+    if conflicts:
+        raise UsageError(
+            f"That is the patch of {other.id}, which conflicts with {parent.id} in {', '.join(conflicts)}. "
+            f"`pytest-arbor combine {parent.id} {other.id}` adds a node whose brief asks for the merge."
+        )
+    node.sources = [parent.id, other.id]
+    return version

@@ -41,11 +41,7 @@ def new_round(project: Project, objective: str | None, primary: str | None, seco
     """Start again from HEAD. The old patches stay where they are, and the old tree is archived."""
     store = project.store
     with store.lock("judge"), store.edit() as tree:
-        for node in tree.nodes.values():
-            if node.status == "running":
-                raise UsageError(f"Another process is working on {node.id}. Let it end first.")
-            if node.parent and node.is_open and (workspace := checked_out(project, tree, node)):
-                raise UsageError(f"{node.id} is checked out in {workspace.top}. Submit it or prune it first.")
+        require_no_work_under_way(project, tree)
         head = project.commit_of("HEAD")
         _require_committed_harvest(project, tree, head)
         old = tree.metrics_definition
@@ -58,6 +54,15 @@ def new_round(project: Project, objective: str | None, primary: str | None, seco
         tree.round += 1
         tree.base_commit, tree.baseline, tree.best_candidate, tree.nodes = head, None, None, _only_root()
     return tree
+
+
+def require_no_work_under_way(project: Project, tree: Tree) -> None:
+    """It stands on the base commit, and would be lost if that moved."""
+    for node in tree.nodes.values():
+        if node.status == "running":
+            raise UsageError(f"Another process is working on {node.id}. Let it end first.")
+        if node.parent and node.is_open and (workspace := checked_out(project, tree, node)):
+            raise UsageError(f"{node.id} is checked out in {workspace.top}. Submit it or prune it first.")
 
 
 def _require_committed_harvest(project: Project, tree: Tree, head: str) -> None:
@@ -76,8 +81,8 @@ def _require_committed_harvest(project: Project, tree: Tree, head: str) -> None:
 def _lessons(tree: Tree) -> list[str]:
     """The most telling ones last, where they are kept longest."""
     taken = [node for node in tree.nodes.values() if node.status == "harvested"]
-    in_the_code = {each.id for node in taken for each in (node, *tree.ancestors(node))}
-    tried = [node for node, depth in tree.walk() if depth and not node.is_open and not node.abandoned]
+    in_the_code = tree.lineage(taken)
+    tried = [node for node, depth in tree.walk() if depth and not (node.is_open or node.abandoned or node.sources)]
     notes = [line for line in tree.nodes[ROOT].insights.split("\n") if line and not line.startswith("[from ")]
     lessons = []
     for node in sorted(tried, key=lambda node: (node.id in in_the_code, node.judged_order)):

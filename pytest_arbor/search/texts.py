@@ -1,5 +1,6 @@
 """Text that goes into the tree or comes out of it."""
 
+from .. import units
 from ..errors import UsageError
 from ..tree.model import Node, Tree
 
@@ -17,9 +18,6 @@ def checked_text(text: str, name: str) -> str:
 
 
 def describe_gain(tree: Tree, node: Node, lead: str = "") -> str:
-    """Such as "peak_memory_mb -57.0% against the baseline", or nothing for a node without numbers."""
-    metric = tree.metrics_definition.primary
-    value, baseline = (node.metrics or {}).get(metric), (tree.baseline or {}).get(metric)
-    if value is None or not baseline or node.parent is None:
-        return ""
-    return f"{lead}{metric[:100]} {value / baseline - 1:+.1%} against the baseline"
+    """Such as "57% less memory than the baseline", or nothing for a node without numbers."""
+    gain = tree.gain_text(node)
+    return gain and lead + units.than(gain, "the baseline")

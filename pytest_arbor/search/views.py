@@ -51,11 +51,19 @@ def tree_view(project: Project, tree: Tree) -> View:
 def next_view(project: Project, hooks: "HookRelay | None") -> View:
     from .brief import Assignment, write_brief
     from .choice import choose
+    from .combine import suggested_merge
 
     tree = project.store.load()
     parent, kind, scores, note = choose(tree, project.settings, hooks)
+    merge = suggested_merge(project, tree)
+    sources = [each.id for each in merge.sources] if merge else []
+    if merge:
+        advice = (
+            f"First run `pytest-arbor combine {' '.join(sources)}` and evaluate its node, so that these gains add up."
+        )
+        note = f"{advice} {note}".strip()
     brief = write_brief(project, tree, Assignment(parent, kind, note=note))
-    return {"parent": parent.id, "kind": kind, "scores": scores, "note": note, "brief": brief}
+    return {"parent": parent.id, "kind": kind, "scores": scores, "combine": sources, "note": note, "brief": brief}
 
 
 def workspace_view(node: Node, workspace: "Workspace") -> View:

@@ -161,6 +161,9 @@ def _check_links(tree: Tree) -> None:
             raise _Broken(f"node {key!r} has {cause}, {node.id!r}.")
         if key != ROOT and node.parent not in tree.nodes:
             raise _Broken(f"node {key!r} has the parent {node.parent!r}, which does not exist.")
+        for other in (*node.sources, *filter(None, [node.disproved_by])):
+            if other not in tree.nodes:
+                raise _Broken(f"node {key!r} names {other!r}, which does not exist.")
         if node.code_patch and _leaves_folder(node.code_patch):
             raise _Broken(f"node {key!r}: code_patch {node.code_patch!r} points outside the repository.")
         for child in node.children:

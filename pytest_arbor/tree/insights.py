@@ -2,6 +2,7 @@
 
 import re
 
+from .. import units
 from ..result import Comparison, Result
 from .model import Node, Tree
 
@@ -85,4 +86,4 @@ def _size(row: Comparison) -> float:
 
 
 def _describe(row: Comparison) -> str:
-    return f"{row.metric} of {shorten(row.benchmark.rpartition('::')[2], 60)} {row.ratio - 1:+.1%}"
+    return f"{units.gain(row.ratio, row.metric)} in {shorten(row.benchmark.rpartition('::')[2], 60)}"

@@ -1,10 +1,11 @@
 """The tree and its nodes, as `arbor_tree.json` holds them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, get_args
 
 import msgspec
 
+from .. import units
 from ..errors import UsageError
 from ..result import THROUGHPUT, Gates, Verdict
 from ..settings import suggestion
@@ -42,6 +43,9 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True):
     code_patch: str | None = None
     insights: str = ""
     children: list[str] = []
+    # For a merge: the nodes whose work it holds, its parent first, and the files in which they conflicted.
+    sources: list[str] = []
+    conflicts: list[str] = []
     verdict: Verdict | None = None
     reason: str = ""
     gates: Gates | None = None
@@ -67,6 +71,8 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True):
     abandoned: bool = False
     # The latest `judged_order` when it was revived. Earlier verdicts no longer count against it.
     revived_after: int | None = None
+    # The node whose new test passes on the base and fails on this one.
+    disproved_by: str | None = None
     # A digest of the last result that `record` merged, so that merging it again changes nothing.
     recorded: str | None = None
 
@@ -74,6 +80,15 @@ class Node(msgspec.Struct, kw_only=True, omit_defaults=True):
     def is_open(self) -> bool:
         """It still waits for a verdict."""
         return self.status in ("pending", "running")
+
+    @property
+    def is_standing(self) -> bool:
+        """It was judged, and has not been pruned."""
+        return self.status in ("evaluated", "stale", "harvested")
+
+    @property
+    def built_on(self) -> list[str]:
+        return [self.parent, *self.sources] if self.parent else []
 
 
 class MetricsDefinition(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -137,6 +152,33 @@ class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
             node = self.nodes[node.parent]
             yield node
 
+    def lineage(self, nodes: Iterable[Node]) -> dict[str, Node]:
+        """The nodes, and all whose work they hold by descent or by a merge."""
+        return self._reachable(nodes, lambda node: node.built_on)
+
+    def holders(self, nodes: Iterable[Node]) -> dict[str, Node]:
+        """The nodes, and all that hold their work."""
+        merged_into: dict[str, list[str]] = {}
+        for node in self.nodes.values():
+            for source in node.sources:
+                merged_into.setdefault(source, []).append(node.id)
+        return self._reachable(nodes, lambda node: node.children + merged_into.get(node.id, []))
+
+    def _reachable(self, nodes: Iterable[Node], links: Callable[[Node], list[str]]) -> dict[str, Node]:
+        found: dict[str, Node] = {}
+        stack = list(nodes)
+        while stack:
+            node = stack.pop()
+            if node.id not in found:
+                found[node.id] = node
+                stack.extend(self.nodes[each] for each in links(node) if each in self.nodes)
+        return found
+
+    def steps(self, node: Node) -> list[Node]:
+        """The hypotheses that the node's patch holds, oldest first. A merge brings no idea of its own."""
+        held = self.lineage([node])
+        return [each for each in self.nodes.values() if each.id in held and each.parent and not each.sources]
+
     def walk(self, start: str = ROOT) -> Iterator[tuple[Node, int]]:
         """Each node with its depth below `start`, parents first. No recursion: chains run deep."""
         stack = [(self.nodes[start], 0)]
@@ -148,6 +190,12 @@ class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
     def gain(self, node: Node) -> float | None:
         """The gain over the baseline on the primary metric. Twice as good is 0.5."""
         return self.metrics_definition.gain(self.metrics_definition.primary, node.metrics, self.baseline)
+
+    def gain_text(self, node: Node) -> str:
+        """The same as people read it, or nothing for the root and for a node without numbers."""
+        metric = self.metrics_definition.primary
+        value, baseline = (node.metrics or {}).get(metric), (self.baseline or {}).get(metric)
+        return units.gain(value / baseline, metric) if node.parent and value is not None and baseline else ""
 
 
 def default_patch_path(node_id: str) -> str:

@@ -30,12 +30,15 @@ def apply_rules(tree: Tree, node: Node, settings: Settings, *, unbuildable: bool
 
 
 def fruitless_streak(tree: Tree, parent: Node) -> int:
-    """How many of its latest children in a row were pruned, unchanged, or left its broken guard broken."""
+    """How many of its latest children in a row were pruned, unchanged, or left its broken guard broken.
+
+    A merge is no idea of the parent's, and counts neither way.
+    """
     since = -1 if parent.revived_after is None else parent.revived_after
     settled = [
         child
         for child in tree.children_of(parent)
-        if not child.is_open and not child.abandoned and child.judged_order > since
+        if not child.is_open and not child.abandoned and not child.sources and child.judged_order > since
     ]
     streak = 0
     for child in sorted(settled, key=lambda child: child.judged_order):
@@ -46,6 +49,8 @@ def fruitless_streak(tree: Tree, parent: Node) -> int:
 
 def _is_flat(tree: Tree, node: Node, settings: Settings) -> bool:
     if node.parent is None or node.is_open or node.status == "pruned" or node.revived_after is not None:
+        return False
+    if node.sources:
         return False
     parent, definition = tree.nodes[node.parent], tree.metrics_definition
     # A repair may give back some of its parent's gain, and is progress all the same.
@@ -58,10 +63,10 @@ def _is_flat(tree: Tree, node: Node, settings: Settings) -> bool:
 
 
 def cut_off(tree: Tree, *, by_hand_only: bool = False) -> set[str]:
-    """The ids in cut subtrees."""
-    ids: set[str] = set()
-    for node, _ in tree.walk():
-        if node.parent in ids or node.cut == "by_hand" or (node.cut and not by_hand_only):
+    """The ids in cut subtrees. Work that was pruned by hand also closes the merges that hold it."""
+    ids = set(tree.holders(node for node in tree.nodes.values() if node.cut == "by_hand"))
+    for node, _ in () if by_hand_only else tree.walk():
+        if node.parent in ids or node.cut:
             ids.add(node.id)
     return ids
 
@@ -128,8 +133,9 @@ def revive(tree: Tree, node: Node) -> None:
     node.cut, node.dead_end, node.abandoned, node.revived_after = None, False, False, tree.latest_order
     pass_up(tree, node)
     closed = cut_off(tree, by_hand_only=True)
-    for member in sorted((each for each, _ in tree.walk(node.id)), key=lambda each: each.judged_order):
+    members = sorted(tree.holders([node]).values(), key=lambda each: each.judged_order)
+    for member in members:
         if member.verdict == "accepted" and member.replaced == tree.best.id and member.id not in closed:
             tree.best_candidate = member.id
-    if was_pruned and any(member.verdict in WINNING for member, _ in tree.walk(node.id)):
+    if was_pruned and any(member.verdict in WINNING for member in members):
         call_contender(tree)

@@ -1,5 +1,6 @@
 """Writing a result into the tree."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..result import FIRST_CALL_MEMORY, MEMORY, Result, overall_row
@@ -7,7 +8,7 @@ from ..settings import Settings
 from .codec import check_node_id
 from .insights import pass_up, shorten, write_from_evidence
 from .model import FIRST_CALL_VERSION, ROOT, SCHEMA_VERSION, STATUS_OF_VERDICT, WINNING, Node, Tree, default_patch_path
-from .pruning import apply_rules, call_contender, fall_back
+from .pruning import apply_rules, call_contender, cut_off, fall_back
 
 SUITE_PASSED = "test_suite_passed"
 MAX_HOT_SPOTS = 8
@@ -66,6 +67,38 @@ def record_result(tree: Tree, result: Result, settings: Settings) -> None:
     pass_up(tree, node)
 
 
+def record_disproofs(tree: Tree, witness: str, results: list[Result], settings: Settings) -> None:
+    # All fall at once, so that none of them is called up to replace another.
+    for result in results:
+        node = tree.nodes[str(result.node)]
+        node.status, node.disproved_by = "pruned", witness
+    for result in results:
+        record_result(tree, result, settings)
+
+
+def start_over(tree: Tree, versions: Mapping[str, str]) -> list[Node]:
+    """Forget what was measured, because other tests judge from now on. `versions` has the code of each node.
+
+    Returns the nodes that wait for a new verdict, in the order of their old ones and parents first.
+    """
+    closed, measured = cut_off(tree, by_hand_only=True), set(tree.baseline or ())
+    places, again = {ROOT: 0}, []
+    for node, _ in tree.walk():
+        node.metrics = {key: value for key, value in (node.metrics or {}).items() if key not in measured} or None
+        node.ratios, node.step_gain, node.holdout_ratio, node.replaced = {}, None, None, None
+        node.cut = None if node.cut == "plateau" else node.cut
+        if node.parent and node.candidate_tree:
+            node.candidate_tree = versions.get(node.id)
+        places[node.id] = max(node.judged_order, places[node.parent or ROOT])
+        was_judged = node.is_standing or (node.is_open and node.verdict)
+        if was_judged and node.status != "harvested":
+            node.status = "pending"
+        if was_judged and node.id in versions and node.id not in closed:
+            again.append(node)
+    tree.baseline, tree.best_candidate = None, ROOT
+    return sorted(again, key=lambda node: places[node.id])
+
+
 def _record_baseline(tree: Tree, result: Result) -> None:
     if not result.overall:  # A refused base leaves the tree as it was.
         return
@@ -81,7 +114,7 @@ def _record_baseline(tree: Tree, result: Result) -> None:
     tree.base_commit = result.base_commit or tree.base_commit
     tree.best_candidate = tree.best.id
     root.metrics = {**(root.metrics or {}), **tree.baseline}
-    root.hot_spots = result.hot_spots[:MAX_HOT_SPOTS]
+    root.hot_spots = _summary(result.hot_spots)
     root.candidate_tree = result.candidate_tree or None
     if root.is_open:
         root.status = "evaluated"
@@ -132,8 +165,13 @@ def _record_measurements(tree: Tree, node: Node, result: Result) -> None:
     step = overall_row(rows, primary)
     node.step_gain = _rounded(1 - step.estimated_cost) if step and step.ratio else None
     node.broken_guards = list(result.broken_guards)
-    node.hot_spots = result.hot_spots[:MAX_HOT_SPOTS]
+    node.hot_spots = _summary(result.hot_spots)
     node.holdout_ratio = None if result.holdout_ratio is None else _rounded(result.holdout_ratio)
+
+
+def _summary(hot_spots: list[str]) -> list[str]:
+    """The details, which are indented, stay in the result."""
+    return [spot for spot in hot_spots if not spot.startswith(" ")][:MAX_HOT_SPOTS]
 
 
 def _settle_best(tree: Tree, node: Node) -> None:

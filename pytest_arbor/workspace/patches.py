@@ -2,13 +2,16 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import UsageError
+from ..tree.combining import merge_base
 from ..tree.model import Node, Tree
 from .git import GitError, git, git_bytes
 from .project import Project
+from .protected import own_test_modules
+from .three_way import Merged, merge_versions
 from .versions import private_index, version_of
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
@@ -88,3 +91,33 @@ def base_commit(project: Project, tree: Tree) -> str:
 def node_version(project: Project, tree: Tree, node: Node) -> str:
     base = version_of(project.top, base_commit(project, tree))
     return apply_patch(project, base, project.store.read_patch(node), f"The patch of {node.id}")
+
+
+def merge_code(project: Project, base: str, ours: str, theirs: str) -> Merged:
+    """Two nodes may each append a test to one file. That holds up no merge: our side of the file stands."""
+    version, conflicts = merge_versions(project.top, base, ours, theirs)
+    tests = own_test_modules(project, base, conflicts)
+    return Merged(version, [path for path in conflicts if path not in tests])
+
+
+class NodeVersions:
+    """The code of a tree's nodes and of their merges, each worked out once."""
+
+    def __init__(self, project: Project, tree: Tree) -> None:
+        self._project, self._tree = project, tree
+        self._known: dict[tuple[str, ...], Merged] = {}
+
+    def of(self, node: Node) -> str:
+        return self.merged([node]).version
+
+    def merged(self, nodes: Sequence[Node]) -> Merged:
+        key = tuple(each.id for each in nodes)
+        if key not in self._known:
+            *earlier, last = nodes
+            if earlier:
+                ours, base = self.merged(earlier), self.of(merge_base(self._tree, earlier, last))
+                version, conflicts = merge_code(self._project, base, ours.version, self.of(last))
+                self._known[key] = Merged(version, sorted({*ours.conflicts, *conflicts}))
+            else:
+                self._known[key] = Merged(node_version(self._project, self._tree, last), [])
+        return self._known[key]

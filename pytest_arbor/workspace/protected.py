@@ -4,13 +4,14 @@ import ast
 import configparser
 import posixpath
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..errors import UsageError
 from ..settings import TABLE, Settings, parse_toml
-from .layout import TestFiles, importable_names, is_test_module, matches
+from ..worker.kinds import HOLDOUT_MARKER
+from .layout import TestFiles, import_roots, importable_names, is_test_module, matches
 from .project import PYTEST_CONFIG_FILES, Project
-from .versions import Difference, is_bookkeeping, read_entry
+from .versions import Difference, differences, is_bookkeeping, list_files, read_entry
 
 _START_UP_HOOKS = ("sitecustomize", "usercustomize")
 _CALLED_BY_PYTEST = ("pytest_", "pytestmark", "setup", "teardown", "setUp", "tearDown", "__")
@@ -28,6 +29,43 @@ def describe_protected(settings: Settings) -> str:
 
 def in_holdout(path: str) -> bool:
     return "validation_harness" in path.split("/")
+
+
+def own_test_modules(project: Project, version: str, paths: Sequence[str]) -> list[str]:
+    """Those of the paths in which a node may have added tests."""
+    named = [path for path in paths if is_test_module(path) and not in_holdout(path)]
+    return list(filter(_tests_by_name(project, version).surely_holds, named)) if named else []
+
+
+def foresee_offence(project: Project, base: str, version: str) -> str | None:
+    """What the judge is sure to refuse, as far as that shows without collecting the tests."""
+    changes = differences(project.top, base, version)
+    roots = import_roots(list_files(project.top, version), project.prefix, project.settings)
+    if offence := find_offence(project, changes, _tests_by_name(project, base), roots):
+        return offence
+    tests = own_test_modules(project, base, [each.path for each in changes])
+    for path, old, new in (each for each in changes if each.path in tests):
+        if _judging_tests(read_entry(project.top, new)) - _judging_tests(read_entry(project.top, old)):
+            return f"adds a benchmark or a hold-out test in {path}"
+    return None
+
+
+def _tests_by_name(project: Project, version: str) -> TestFiles:
+    return TestFiles(list_files(project.top, version), (), project.prefix, project.settings.benchmarks)
+
+
+def _judging_tests(source: bytes) -> set[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return set()
+    return {
+        node.name
+        for node in nodes
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test")
+        if {"benchmark", "arbor"} & {each.arg for each in node.args.args}
+        or any(HOLDOUT_MARKER in ast.unparse(each) for each in node.decorator_list)
+    }
 
 
 def find_offence(project: Project, changes: Iterable[Difference], tests: TestFiles, roots: list[str]) -> str | None:

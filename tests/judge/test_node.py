@@ -56,7 +56,7 @@ def test_the_best_node_must_be_beaten_and_can_be_judged_again(tmp_path):
     ("files", "expected", "reason"),
     [
         ({"work.py": f"# A comment.\n{BASE}"}, ("unchanged", 1, "evaluated"), "does not beat the baseline"),
-        ({"work.py": SLOW}, ("regressed", 1, "pruned"), "Throughput fell"),
+        ({"work.py": SLOW}, ("regressed", 1, "pruned"), "x slower than the baseline"),
         ({"work.py": WRONG}, ("failed", 1, "pruned"), "test_total failed"),
         ({"work.py": "def total(:\n"}, ("failed", 1, "pruned"), "does not import: SyntaxError"),
         (wrapped(FAST, "assert n < 100"), ("failed", 1, "pruned"), "benchmark tests/test_work.py::test_speed failed"),

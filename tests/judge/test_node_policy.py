@@ -1,10 +1,11 @@
 """A node's verdict from synthetic readings."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
-from pytest_arbor.measure.evidence import BASE, CANDIDATE
+from pytest_arbor.measure.evidence import BASE, CANDIDATE, Benchmark
 from pytest_arbor.result import MEMORY, THROUGHPUT
 from tests.simulation import Machine, benchmarks, judge, node_policy, slower, verdicts
 
@@ -78,3 +79,12 @@ def test_a_noisy_benchmark_that_uses_the_budget_up_does_not_cost_a_node_its_long
     machine = Machine(random.Random(0), time=slower(0.97), peak=lambda rng: rng.choice((1e6, 1.15e6)))
     review = judge(machine, benchmarks(1), node_policy(), guard_secondary=0.5)
     assert (bool(review.facts.closed), review.decision.verdict) == (True, "accepted")
+
+
+@pytest.mark.parametrize(("on_holdout", "verdict"), [(0.5, "accepted"), (0.9, "improved"), (1, "overfit")])
+def test_only_a_gain_of_its_own_that_the_hold_out_lacks_is_overfit(on_holdout, verdict):
+    dev, hidden = benchmarks(2)
+    suite = dev, Benchmark(replace(hidden.test, holdout=True))
+    time = {("best", 0): 0.8, ("best", 1): 0.8, (CANDIDATE, 0): 0.7, (CANDIDATE, 1): on_holdout}
+    review = judge(Machine(random.Random(0), time=time), suite, node_policy(rival="best"))
+    assert (review.decision.verdict, review.result.gates.holdout == "passed") == (verdict, verdict != "overfit")

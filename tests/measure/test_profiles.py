@@ -1,7 +1,10 @@
+import re
 from pathlib import Path
 
 import memray
 import pytest
+
+from tests.judge.templates import pyproject
 
 BASE = """
 def squares(n):
@@ -30,3 +33,31 @@ def test_the_profile_names_the_function_and_the_line_that_moved(repo):
     capture = Path(profile["captures"]["candidate"])
     assert memray.FileReader(capture).metadata.peak_memory > 9_000_000
     assert repo.run("-m", "memray", "flamegraph", "-o", repo.path.parent / "graph.html", capture).code == 0
+
+
+def test_a_brief_has_times_calls_callers_and_hot_lines_though_the_process_was_stopped(repo):
+    source = """
+        import sys, time
+
+        def tiny(stops=[0.2]):
+            # To a profiler, this is what a stop by the scheduler looks like.
+            if sys.getprofile() and stops:
+                time.sleep(stops.pop())
+
+        def heavy():
+            size = 200_000
+            return sum(range(size))
+
+        def middle():
+            return heavy() + heavy()
+
+        def total(n):
+            tiny(), middle()
+            return n * (n - 1) // 2
+    """
+    repo.with_benchmark({"work.py": source, "pyproject.toml": pyproject()}).init().judge("--arbor-baseline")
+    brief = repo.cli("next").stdout
+    assert float(re.search(r"heavy \(work.py\): own ([\d.]+)%, cumulative \d+%, 2 calls from middle", brief)[1]) > 80
+    assert float(re.search(r"middle \(work.py\): own [\d.]+%, cumulative (\d+)%, 1 call from total", brief)[1]) > 80
+    assert float(re.search(r"([\d.]+)% work.py:11 `return sum\(range\(size\)\)`", brief)[1]) > 80
+    assert len(repo.tree["nodes"]["root"]["hot_spots"]) == 1

@@ -40,7 +40,7 @@ def test_a_tree_written_by_hand_needs_no_patches_or_evidence(tmp_path):
     page = Page(hand_written_tree(), store_in(tmp_path))
     assert page.data["history"] == ["node_01", "node_02"]
     assert page.data["tradeoffs"]["front"] == ["node_01", "node_02"]
-    assert page.nodes["node_02"]["gainText"] == "+57.0%"
+    assert page.nodes["node_02"]["gainText"] == "57% less memory"
     assert "No patch" in page.nodes["node_02"]["patch"]["note"]
     assert list(tmp_path.iterdir()) == []
 

@@ -10,7 +10,7 @@ from tests.report.samples import QUICK, grown_tree, hand_written_tree, odd_text,
 def test_a_small_tree_is_whole_with_a_thick_path_to_the_best():
     source = render_mermaid(hand_written_tree())
     assert source.startswith("flowchart LR\n")
-    best = "<b>node#95;02</b><br/>Give records #95;#95;slots#95;#95;.<br/><i>evaluated, +57.0%, best</i>"
+    best = "<b>node#95;02</b><br/>Give records #95;#95;slots#95;#95;.<br/><i>evaluated, 57#37; less memory, best</i>"
     assert f'n1("{best}")' in source
     assert re.findall(r"n\d \S+ n\d", source) == ["n0 ==> n1", "n0 --> n2", "n2 --> n3"]
     assert "Left out" not in source

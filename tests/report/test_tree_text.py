@@ -16,14 +16,15 @@ from tests.report.samples import (
 def test_a_tree_at_a_glance():
     lines = printed(print_tree, hand_written_tree(), encoding="ascii").splitlines()
     assert lines[-8:] == [
-        "  node         status     verdict     gain  hypothesis",
-        "  root         evaluated  baseline          The code as it stands.",
-        "  |-node_01    evaluated            +83.6%  Read one record at a time.",
-        "  | `-node_04  pending                      Read records in blocks of 500 to win the throughput back.",
-        "* `-node_02    evaluated            +57.0%  Give records __slots__.",
+        "  node         status     verdict              gain  hypothesis",
+        "  root         evaluated  baseline                   The code as it stands.",
+        "  |-node_01    evaluated            84% less memory  Read one record at a time.",
+        "  | `-node_04  pending                               "
+        "Read records in blocks of 500 to win the throughput back.",
+        "* `-node_02    evaluated            57% less memory  Give records __slots__.",
         "",
         "4 nodes: 3 evaluated, 1 pending",
-        "* Best: node_02, gain +57.0% (memory 256 MB -> 110 MB)",
+        "* Best: node_02, 57% less memory (memory 256 MB -> 110 MB)",
     ]
 
 
@@ -37,7 +38,7 @@ def test_a_deep_chain_gives_a_short_line_for_each_node():
 def test_a_node_with_and_without_evidence():
     tree = grown_tree(20)
     alone, with_evidence = (printed(print_node, tree, tree.best, found) for found in (None, result()))
-    for part in (tree.best.hypothesis, tree.best.insights, "accepted", "hold-out passed", "on the baseline"):
+    for part in (tree.best.hypothesis, tree.best.insights, "accepted", "hold-out passed", ", within"):
         assert part in alone
     assert with_evidence.startswith(alone)
     assert "-10.9% to -9.1%" in with_evidence

@@ -5,11 +5,11 @@ import json
 from pytest_arbor.result import THROUGHPUT
 
 
-def with_numbers(repo, best=None, **speeds):
-    """Mark the root, and each node named, as evaluated at that throughput."""
+def with_numbers(repo, best=None, metric=THROUGHPUT, **speeds):
+    """Mark the root, and each node named, as evaluated at that value of the metric."""
     tree = repo.tree
     for node_id, speed in {"root": 100, **speeds}.items():
-        tree["nodes"][node_id].update(status="evaluated", metrics={THROUGHPUT: speed})
+        tree["nodes"][node_id].update(status="evaluated", metrics={metric: speed})
     tree["nodes"]["root"]["candidate_tree"] = repo.git("rev-parse", "HEAD^{tree}").strip()
-    tree.update(baseline={THROUGHPUT: 100}, best_candidate=best)
+    tree.update(baseline={metric: 100}, best_candidate=best)
     return repo.write({"arbor_tree.json": json.dumps(tree)})

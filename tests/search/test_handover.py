@@ -162,3 +162,17 @@ def test_checkout_refuses_what_would_lose_or_show_something(project):
         run = project.cli(*arguments)
         assert (run.code, message in run.stderr) == (4, True), run.output
     assert (project.path.parent / "mine" / "file").exists()
+
+
+def test_submit_says_at_once_that_a_patch_will_be_invalid_and_keeps_the_workspace(project):
+    node_id, workspace = check_out(project)
+    for path, text, offence in (
+        ("conftest.py", "", "adds conftest.py"),
+        ("tests/test_new.py", "def test_new(benchmark): pass\n", "adds a benchmark"),
+    ):
+        workspace.write({path: text})
+        run = project.cli("submit", node_id)
+        assert f"will be `invalid`: it {offence}" in run.stderr
+        workspace.write({path: None})
+    workspace.write({"work.py": work(1), "tests/test_new.py": "def test_new(): pass\n"})
+    assert (project.cli("submit", node_id).stderr, workspace.path.exists()) == ("", False)

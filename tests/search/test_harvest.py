@@ -37,7 +37,7 @@ def test_harvest_merges_into_a_branch_that_moved_on_and_a_new_round_keeps_the_le
     assert project.git("status", "--porcelain") == " M arbor_tree.json\nMM other.txt\n"
     message = " ".join(project.git("log", "-1", "--format=%B").split())
     assert message.startswith("An idea")
-    assert "throughput_ops_sec +300.0%" in message
+    assert "4.00x faster" in message
     assert project.tree["nodes"]["node_01"]["status"] == "harvested"
 
     assert project.cli("init", "--new-round").code == 0

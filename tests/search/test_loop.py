@@ -57,10 +57,9 @@ def test_a_failing_executor_costs_one_node_and_not_its_parent(project):
         pathlib.Path(os.environ["ARBOR_REPLY"]).write_text("{not json")
         """,
     )
-    project.write({"pyproject.toml": (project.path / "pyproject.toml").read_text() + "patience = 3\n"})
     run = project.cli("run", "--executor", executor, "--executor-timeout", 3, "--json")
     summary = json.loads(run.stdout)
-    assert (run.code, summary["stopped"]) == (5, "no_gain")
+    assert (run.code, summary["stopped"]) == (5, "executor_failed")
     assert [node["reason"] for node in summary["nodes"]] == [
         "The executor exited with status 1: out of ideas",
         "The executor did not end within 3 s.",
@@ -75,6 +74,11 @@ def test_an_executor_that_cannot_start_stops_the_run_and_costs_nothing(project):
     run = project.cli("run", "--executor", "./absent", "-j", 2)
     assert (run.code, "cannot start" in run.stderr) == (4, True)
     assert list(project.tree["nodes"]) == ["root"]
+
+
+def test_a_run_ends_when_its_patience_does(project):
+    project.write({"pyproject.toml": (project.path / "pyproject.toml").read_text() + "patience = 1\n"})
+    assert json.loads(project.cli("run", "--executor", "true", "--json").stdout)["stopped"] == "no_gain"
 
 
 def test_the_time_budget_ends_a_run(project):
@@ -135,3 +139,15 @@ def test_the_same_command_goes_on_after_an_interruption(project, sign):
     wait_until(lambda: is_gone(int(pid)) and not (notes / folder).exists())
     assert "Going on" in project.cli(*arguments).stdout
     assert (notes / "calls").read_text().split() == ["node_01", "node_02", "node_02", "node_03"]
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_a_broken_executor_stops_the_run_and_leaves_the_hypotheses_pending(project, jobs):
+    tree = project.tree
+    for node_id in ("a", "b", "c", "d"):
+        tree["nodes"][node_id] = {"id": node_id, "hypothesis": "Mine.", "parent": "root", "status": "pending"}
+    executor = script(project, "(notes / f'{node}.call').touch(); print('Invalid API key')")
+    run = project.write({"arbor_tree.json": json.dumps(tree)}).cli("run", "--executor", executor, "-j", jobs)
+    assert (run.code, len(list(project.path.parent.glob("*.call")))) == (5, 3)
+    assert "It printed: Invalid API key" in run.output
+    assert [node["status"] for node in project.tree["nodes"].values()] == ["evaluated", *["pending"] * 4]

@@ -64,3 +64,9 @@ def judge(tree, node, verdict, memory=None, **more):
 
 def grow(tree, parent, verdict, memory=None, **more):
     return judge(tree, add(tree, parent), verdict, memory, **more)
+
+
+def add_merge(tree, sources):
+    node = add(tree, sources[0].id, "A merge.")
+    node.sources = [each.id for each in sources]
+    return node

@@ -91,7 +91,7 @@ def test_the_insight_comes_from_the_evidence_and_keeps_what_a_person_wrote():
         "My own words.",
         "also mine",
         "Second reason.",
-        "test_load -20.0%",
+        "1.25x slower in test_load",
         "reader.py:load: 1 to 2.5 ms",
     ):
         assert text in node.insights

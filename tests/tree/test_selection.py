@@ -18,8 +18,8 @@ def test_scores_of_a_tree_written_by_hand():
     assert scores(tree, SETTINGS) == pytest.approx(
         {
             "root": 0.5 * sqrt(log(2) / 3),
-            "node_01": 1 - 42 / 256 + 0.5 * sqrt(log(2) / 2) - 0.05,
-            "node_02": 1 - 110 / 256 + 0.5 * sqrt(log(2) / 2) - 0.05,
+            "node_01": 1 + 0.5 * sqrt(log(2) / 2) - 0.05,
+            "node_02": log(256 / 110) / log(256 / 42) + 0.5 * sqrt(log(2) / 2) - 0.05,
         }
     )
     assert [fitting_kind(tree, tree.nodes[key], SETTINGS) for key in ("root", "node_01", "node_02")] == [
@@ -29,14 +29,15 @@ def test_scores_of_a_tree_written_by_hand():
     ]
 
 
-def test_twice_the_throughput_is_a_gain_of_one_half_and_the_weights_are_settings():
+@pytest.mark.parametrize("ratio", [1.05, 20])
+def test_the_largest_gain_counts_one_whatever_its_size_and_the_weights_are_settings(ratio):
     tree = new_tree(THROUGHPUT, None)
-    node = grow(tree, "root", "accepted", overall=[row(2, THROUGHPUT)])
+    node = grow(tree, "root", "accepted", overall=[row(ratio, THROUGHPUT)])
     grow(tree, "root", "failed")
     grow(tree, "root", "unchanged", overall=[row(1, THROUGHPUT)])
     add(tree, node.id)
     found = scores(tree, Settings(exploration=2, depth_penalty=0.1))
-    assert found == pytest.approx({"root": 2 * sqrt(log(3) / 4), node.id: 0.4 + 2 * sqrt(log(3) / 2)})
+    assert found == pytest.approx({"root": 2 * sqrt(log(3) / 4), node.id: 0.9 + 2 * sqrt(log(3) / 2)})
 
 
 def test_with_no_competitor_the_best_node_is_offered_for_a_new_approach():

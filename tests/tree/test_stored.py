@@ -60,7 +60,7 @@ def test_each_patch_gives_the_code_that_was_judged(search):
     assert [node_version(project, tree, node) for node in tree.nodes.values()] == [
         node["candidate_tree"] for node in TREE["nodes"].values()
     ]
-    assert "+95.8%" in search.cli("show").output
+    assert "96% less memory" in search.cli("show").output
 
 
 def test_first_call_peaks_are_kept_but_never_mixed_with_warm_ones(search, tmp_path):

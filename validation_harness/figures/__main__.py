@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from ..scratch_environments import create_environment
-from . import accuracy, demo, overheads, speed
+from . import accuracy, demo, overheads, search, speed
 from .lab import Lab
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
         speed.small,
         speed.real,
         demo.demo_nodes,
+        search.landscapes,
         overheads.plain_pytest,
         overheads.large_trees,
         overheads.large_repository,

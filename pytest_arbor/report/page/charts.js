@@ -104,10 +104,12 @@ function progressChart(data, index) {
   const judged = [data.nodes[0], ...data.history.map((id) => index.get(id))];
   // One disaster must not flatten every gain.
   const floor = -judged.reduce((most, node) => Math.max(most, node.gain ?? 0), 0.25);
+  // Speed is drawn as the factor that the gain's text names, and all else as a share.
+  const height = (gain) => (data.isSpeed ? 1 / Math.max(1 - gain, 1e-6) : gain);
   const points = judged
     .map((node, x) => ({ node, x, y: node.parent ? node.gain : 0 }))
     .filter(({ y }) => y !== null)
-    .map((point) => ({ ...point, y: Math.max(point.y, floor) }));
+    .map((point) => ({ ...point, y: height(Math.max(point.y, floor)) }));
   if (points.length < 2) return null;
   const line = points.filter(({ node }) => !node.parent || node.isBest || node.standing === "accepted");
   line.push({ x: judged.length - 1, y: line.at(-1).y });
@@ -119,8 +121,8 @@ function progressChart(data, index) {
     x: { ...scale([0, judged.length - 1], { whole: true }), format: compact.format, title: "nodes judged" },
     y: {
       ...scale(points.map(({ y }) => y)),
-      format: (gain) => `${compact.format(gain * 100)}%`,
-      title: `gain on ${data.primary}`,
+      format: (y) => (data.isSpeed ? `${Number(y.toPrecision(4))}x` : `${compact.format(y * 100)}%`),
+      title: data.isSpeed ? "speed over the baseline's" : `gain on ${data.primary}`,
     },
     label: "The gain of each node, in the order judged.",
     key: ["best so far", unmeasured && `${unmeasured} not measured`, clipped && "worst losses clipped"]

@@ -40,13 +40,14 @@ function detailView(node) {
   ];
 }
 
-function family({ parent, children }) {
+function family({ parent, mergedIn, children }) {
   const links = children.slice(0, MAX_LINKED_CHILDREN).map(nodeLink);
   const more = children.length - links.length;
   return html(
     "p",
     { class: "family muted" },
     parent && [html("span", {}, "Parent"), nodeLink(parent)],
+    mergedIn.length > 0 && [html("span", {}, "Merged with"), mergedIn.map(nodeLink)],
     links.length > 0 && [html("span", {}, "Children"), links],
     more > 0 && `and ${more} more`,
   );

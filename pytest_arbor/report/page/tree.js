@@ -11,6 +11,7 @@ function link(nodes, bestId) {
     node.parent = index.get(node.parent);
     Object.assign(node, { children: [], size: 1, depth: node.parent ? node.parent.depth + 1 : 0 });
     node.parent?.children.push(node);
+    node.mergedIn = (node.mergedIn ?? []).map((id) => index.get(id));
   }
   for (const node of [...nodes].reverse()) if (node.parent) node.parent.size += node.size;
   for (let node = index.get(bestId); node; node = node.parent) node.onPath = true;
@@ -53,6 +54,7 @@ class TreeView {
       { id: `row-${at}`, role: "treeitem", "aria-level": node.depth + 1, "aria-selected": false },
       html("span", { class: "id" }, node.id),
       node.isBest && html("span", { class: "badge" }, "best"),
+      node.mergedIn.length > 0 && html("span", { class: "chip merge" }, `+ ${node.mergedIn.map(({ id }) => id).join(", ")}`),
       html("span", { class: "idea" }, node.hypothesis),
       ["stale", "harvested"].includes(node.status) && node.status !== node.standing && html("span", { class: "chip" }, node.status),
       html("span", { class: `standing ${node.tone}` }, node.standing),
@@ -81,7 +83,7 @@ class TreeView {
     const places = new Map(
       this.shown.map((node, at) => [node, { node, x: (node.lane + 1) * LANE_WIDTH, y: (at + 0.5) * ROW_HEIGHT }]),
     );
-    const edges = { edge: "", "edge best-path": "" };
+    const edges = { "edge merged": "", edge: "", "edge best-path": "" };
     let width = 0;
     for (const { node, x, y } of places.values()) {
       width = Math.max(width, x + LANE_WIDTH);
@@ -89,6 +91,9 @@ class TreeView {
       const from = places.get(node.parent);
       const turn = x === from.x ? `V${y - 8}` : `V${y - 7}q0 7 7 7H${x - 7}`;
       edges[node.onPath ? "edge best-path" : "edge"] += `M${from.x} ${from.y + 8}${turn}`;
+      for (const source of node.mergedIn.map((one) => places.get(one)).filter(Boolean)) {
+        edges["edge merged"] += `M${source.x - 6} ${source.y}C0 ${source.y} 0 ${y} ${x - 6} ${y}`;
+      }
     }
     return svg(
       "svg",
