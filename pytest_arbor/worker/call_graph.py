@@ -20,7 +20,7 @@ class Overhead(NamedTuple):
     to_caller: float
 
     @classmethod
-    def measure(cls, calls: int = 500) -> "Overhead":
+    def measure(cls, new_profile: Callable[[], cProfile.Profile], calls: int = 500) -> "Overhead":
         def callee() -> None:
             pass
 
@@ -32,7 +32,7 @@ class Overhead(NamedTuple):
         for _ in range(5):
             started = Clocks.wall()
             caller()
-            plain, profile = Clocks.wall() - started, cProfile.Profile(builtins=False)
+            plain, profile = Clocks.wall() - started, new_profile()
             profile.runcall(caller)
             own = {entry.code: entry.inlinetime for entry in profile.getstats()}
             tries.append((own[callee.__code__], own[caller.__code__], plain))
@@ -71,8 +71,8 @@ class CallGraph:
                     self.callers[names[each.code]][name] += each.callcount / calls
                     self._callees[name].add(names[each.code])
 
-    def cumulative(self, name: str) -> float:
-        """The profiler's total, shrunk as the own times of the function and of all that it calls were."""
+    def cumulative_share(self, name: str) -> float:
+        """The profiler's total is shrunk as the own times of the function and of all that it calls were."""
         reached, pending = {name}, [name]
         while pending:
             new = self._callees[pending.pop()] - reached
@@ -80,7 +80,7 @@ class CallGraph:
             pending += new
         raw = sum(self._raw_own[each] for each in reached)
         shrunk = self._raw_total[name] * sum(self.own.get(each, 0.0) for each in reached) / raw if raw else 0.0
-        return max(shrunk, self.own.get(name, 0.0))
+        return shrunk / (sum(self.own.values()) or 1)
 
 
 def comprehension_holders(codes: list[CodeType]) -> dict[CodeType, CodeType]:

@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any
 
+from .pauses import Pauses
 from .usage import Clocks
 
 # Tracing costs more than a cheap line does, so its estimate may be too high. This share of a reading always stays.
 _LEAST_SHARE = 0.05
+# A pause is longer than this, and asking about one is too slow for every line.
+_SHORTEST_PAUSE = 1e-4
 # A code object's id, and a line's number.
 Place = tuple[int, int]
 
@@ -24,6 +27,7 @@ class LineTimer:
         self._place: Place | None = None
         self._callers: list[Place | None] = []
         self._since = 0.0
+        self._pauses = Pauses()
 
     def runcall(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         before = sys.gettrace()
@@ -34,9 +38,9 @@ class LineTimer:
         finally:
             sys.settrace(before)
 
-    def seconds(self, overhead: float) -> dict[Place, float]:
+    def seconds(self, overhead: float, calls: int) -> dict[Place, float]:
         return {
-            place: max(seconds - overhead * self._events[place], _LEAST_SHARE * seconds)
+            place: max(seconds - overhead * self._events[place], _LEAST_SHARE * seconds) / calls
             for place, seconds in self._seconds.items()
         }
 
@@ -50,8 +54,11 @@ class LineTimer:
 
     def _on_event(self, frame: FrameType, event: str, argument: object) -> Any:
         now, place = Clocks.wall(), self._place
+        seconds = now - self._since
+        if seconds > _SHORTEST_PAUSE:
+            seconds = max(0.0, seconds - self._pauses.since_last_asked())
         if place:
-            self._seconds[place] += now - self._since
+            self._seconds[place] += seconds
             self._events[place] += 1
         if event == "call":
             self._callers.append(place)
@@ -62,6 +69,9 @@ class LineTimer:
         if now > self._deadline:
             sys.settrace(None)
         self._since = Clocks.wall()
+        if self._since - now > _SHORTEST_PAUSE:  # One that fell between two lines must not be taken off the next.
+            self._pauses.since_last_asked()
+            self._since = Clocks.wall()
         return self._on_event
 
 

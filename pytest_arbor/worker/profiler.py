@@ -10,8 +10,9 @@ import os
 import statistics
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from types import CodeType
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from . import memory, usage
 from .call_graph import COMPREHENSIONS, CallGraph, Overhead, comprehension_holders
@@ -20,13 +21,14 @@ from .explanation import Explain, Explanation, FunctionDetail
 from .footprint import collect_if_enabled
 from .line_timer import LineTimer, overhead_of_an_event
 from .messages import Job
+from .pauses import Pauses
 from .target import Arguments
 from .usage import Clocks
 
 PROFILE_SECONDS, SLICE_SECONDS = 0.05, 0.001
 # Calls are several times slower under a profiler, so a long run's are given up after this long.
 LONGEST_SECONDS = 2.0
-UNINTERRUPTED_SHARE, ROUNDS_IF_INTERRUPTED = 0.98, 5
+PAUSED_SHARE, ROUNDS_IF_BLOCKED = 0.02, 5
 MAX_PLACES, MAX_TRACED_FUNCTIONS, MAX_SOURCE_LINE = 200, 60, 100
 _OUR_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
@@ -73,15 +75,20 @@ class Profiler:
         return Explanation(functions, lines[0], usage.has_helpers(), details)
 
     def _call_graphs(self, calls: Calls, together: int) -> Resumable[list[CallGraph]]:
-        overhead = Overhead.measure()
-        rounds = yield from _rounds(calls, together, lambda: cProfile.Profile(builtins=False))
+        new_profile = functools.partial(cProfile.Profile, builtins=False)
+        rounds = yield from _rounds(calls, together, new_profile)
+        if 2 * sum(each.was_paused for each in rounds) >= len(rounds) and not any(each.has_blocked for each in rounds):
+            # No median can leave so many pauses out. The CPU's clock does, but is slower to read.
+            new_profile = functools.partial(cProfile.Profile, Clocks.thread, builtins=False)
+            rounds = yield from _rounds(calls, together, new_profile)
+        overhead = Overhead.measure(new_profile)
 
         @functools.cache
         def name_of(code: CodeType) -> str | None:
             is_ours = code.co_filename.startswith(_OUR_FOLDER) and not self._is_own(code)
             return None if is_ours else self._function_name(code)
 
-        return [CallGraph(profile, count, overhead, name_of) for profile, count in rounds]
+        return [CallGraph(each.tool, each.calls, overhead, name_of) for each in rounds]
 
     def _details(
         self, calls: Calls, together: int, graphs: list[CallGraph], own: dict[str, float]
@@ -92,7 +99,7 @@ class Profiler:
         codes = {id(code): code for code, name in graph.codes.items() if name in hot}
         overhead = overhead_of_an_event()
         rounds = yield from _rounds(calls, together, lambda: LineTimer(codes.values(), LONGEST_SECONDS))
-        seconds = _medians([{k: v / count for k, v in timer.seconds(overhead).items()} for timer, count in rounds])
+        seconds = _medians([each.tool.seconds(overhead, each.calls) for each in rounds])
         lines: dict[str, dict[str, float]] = collections.defaultdict(lambda: collections.defaultdict(float))
         for (code_id, number), spent in seconds.items():
             file = codes[code_id].co_filename
@@ -100,7 +107,7 @@ class Profiler:
             lines[graph.codes[codes[code_id]]][f"{self._file_name(file)}:{number} `{source}`"] += spent
         return {
             name: FunctionDetail(
-                max(graph.cumulative(name), own[name]),
+                max(graph.cumulative_share(name) * sum(own.values()), own[name]),
                 graph.calls[name],
                 dict(graph.callers[name]),
                 {line: spent / (sum(lines[name].values()) or 1) for line, spent in lines[name].items()},
@@ -143,25 +150,29 @@ class Profiler:
         return path.removeprefix(root).lstrip(os.sep).replace(os.sep, "/")
 
 
-def _rounds(calls: Calls, together: int, new_profile: Callable[[], Tool]) -> Resumable[list[tuple[Tool, int]]]:
-    """Short profiles, each with its number of calls.
+@dataclass
+class _Round(Generic[Tool]):
+    tool: Tool
+    calls: int
+    was_paused: bool
+    has_blocked: bool
 
-    An interruption lands whole on whichever function was running. So where there was one, there must be enough
-    profiles for their median to leave it out.
-    """
-    started, cpu = Clocks.wall(), Clocks.thread()
-    rounds: list[tuple[Tool, int]] = []
+
+def _rounds(calls: Calls, together: int, new_tool: Callable[[], Tool]) -> Resumable[list[_Round[Tool]]]:
+    """Short profiles. Where a call waits, no clock tells that from a stop, so there must be enough for a median."""
+    started = Clocks.wall()
+    rounds: list[_Round[Tool]] = []
     while True:
-        profile, count = new_profile(), 0
-        end = Clocks.wall() + (LONGEST_SECONDS if together else SLICE_SECONDS)
+        tool, count, pauses, began = new_tool(), 0, Pauses(), Clocks.wall()
+        end = began + (LONGEST_SECONDS if together else SLICE_SECONDS)
         while not count or (Clocks.wall() < end and count != together):
-            yield from calls.untimed(functools.partial(_call_under, profile))
+            yield from calls.untimed(functools.partial(_call_under, tool))
             count += 1
-        rounds.append((profile, count))
+        was_paused = pauses.since_last_asked() > PAUSED_SHARE * (Clocks.wall() - began)
+        rounds.append(_Round(tool, count, was_paused, pauses.has_blocked))
         seconds = Clocks.wall() - started
-        was_interrupted = Clocks.thread() - cpu < UNINTERRUPTED_SHARE * seconds
-        needs_more = was_interrupted and len(rounds) < ROUNDS_IF_INTERRUPTED and seconds < 2 * LONGEST_SECONDS
-        if not needs_more and (together or seconds >= PROFILE_SECONDS):
+        needs_more = len(rounds) < ROUNDS_IF_BLOCKED and any(each.has_blocked for each in rounds)
+        if seconds >= (2 * LONGEST_SECONDS if needs_more else 0 if together else PROFILE_SECONDS):
             return rounds
 
 
