@@ -37,11 +37,11 @@ def ideas(source):
             (NODES / "blocks.py").read_text().replace("8192", "32768"),
         )
     elif "32768" in source:
-        yield "Use smaller blocks.", source.replace("32768", "8192")
         yield "Pick fields with a regular expression.", (NODES / "regular_expression.py").read_text()
+        yield "Do nothing after all.", source
+        yield "Use smaller blocks.", source.replace("32768", "8192")
     elif SLOW_TOTALS in source:
         yield "Build each list of totals once.", source.replace(SLOW_TOTALS, FAST_TOTALS)
-        yield "Do nothing after all.", source
     else:
         yield "Name the block size better.", source.replace("BLOCK", "CHUNK")
 

@@ -211,3 +211,13 @@ def test_odd_text_stays_text_and_inside_the_page(open_report, tmp_path, width):
         expect(page.locator(selector)).to_have_js_property(
             "scrollWidth", page.locator(selector).evaluate("element => element.clientWidth")
         )
+
+
+def test_a_merge_is_drawn_from_both_sources(open_report):
+    tree = hand_written_tree()
+    tree.nodes["node_04"].sources = ["node_01", "node_02"]
+    page = open_report(tree, address="#node_04")
+    expect(page.locator("#tree .chip.merge")).to_have_text("+ node_02")
+    assert page.locator("#tree .edge.merged").get_attribute("d").startswith("M")
+    page.locator("#detail .family a", has_text="node_02").click()
+    expect(page.locator("#detail h2")).to_have_text("node_02")

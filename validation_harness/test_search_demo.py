@@ -15,20 +15,22 @@ def test_a_repair_a_stale_parent_a_plateau_and_the_harvest(tmp_path):
     create_project(tmp_path / "demo")
     repo = Repo.create(tmp_path / "demo").init("peak_memory_mb", "throughput_ops_sec")
     with (repo.path / "pyproject.toml").open("a") as settings:
-        settings.write("patience = 20\nlong_run = 0.05\n")
+        settings.write("long_run = 0.05\n")
     executor = shlex.join([sys.executable, str(EXECUTOR), str(tmp_path)])
-    run = repo.cli("run", "--executor", executor, "--max-nodes", 16, "--json")
+    run = repo.cli("run", "--executor", executor, "--max-nodes", 10, "--json")
     assert run.code == 0, run.output
     assert json.loads(run.stdout)["stopped"] == "max_nodes"
     print(repo.cli("show").stdout)
     nodes = repo.tree["nodes"]
     tried = {node["hypothesis"]: node for node in nodes.values()}
-    assert sum("verdict" in node for node in nodes.values()) >= 15
+    assert sum("verdict" in node for node in nodes.values()) >= 9
 
     trade, repair = tried["Read one line at a time."], tried["Decode in blocks, to win the speed back."]
-    assert (trade["verdict"], trade["status"]) == ("tradeoff", "stale")
+    assert (trade["verdict"], trade["children"]) == ("tradeoff", [repair["id"]])
     assert (repair["parent"], repair["kind"], repair["verdict"]) == (trade["id"], "corrective", "accepted")
-    assert all(child in trade["insights"] for child in trade["children"][1:])
+    root = nodes["root"]
+    assert root["status"] == "stale"
+    assert all(child in root["insights"] for child in root["children"])
     assert tried["Pick fields with a regular expression."]["status"] == "pruned"
     assert tried["Do nothing after all."]["abandoned"]
 

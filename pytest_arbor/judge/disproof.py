@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..errors import MachineFault, UsageError
+from ..errors import UsageError
 from ..measure.cores import Cores
 from ..result import Gates, Result
 from ..tree.model import ROOT, Node, Tree
@@ -18,7 +18,10 @@ from .verdict import Decided
 
 
 class Disproofs:
-    """A *witness* is a node that adds tests. They are laid over the base and over a suspect, and run on both."""
+    """A *witness* is a node that adds tests. They are laid over the base and over a suspect, and run on both.
+
+    Where they give no answer, `Decided` is raised.
+    """
 
     def __init__(self, project: Project, tree: Tree, options: Options, cores: Cores) -> None:
         self._project, self._tree, self._options, self._cores = project, tree, options, cores
@@ -43,8 +46,13 @@ class Disproofs:
         """A node that holds disproved work must pass the tests that disproved it. Pruning a witness withdraws them."""
         names = {each.disproved_by for each in self._tree.lineage([node]).values()} - {node.id}
         for witness in map(self._tree.node, sorted(filter(None, names))):
-            if witness.cut != "by_hand" and (refusal := self._test(node, witness)):
-                return refusal
+            try:
+                if witness.cut != "by_hand" and (refusal := self._test(node, witness)):
+                    return refusal
+            except UsageError as error:
+                raise UsageError(
+                    f"{node.id} must pass the tests that {witness.id} added, unless you prune that node. {error}"
+                ) from None
         return None
 
     def _failing(self, suspects: Iterable[Node], witness: Node) -> list[Result]:
@@ -79,7 +87,9 @@ class Disproofs:
         except FailingBase:  # Such a test asks for something new, and proves nothing.
             return None
         if result.verdict == "inconclusive":
-            raise MachineFault(f"The new tests of {witness.id} gave no answer on {suspect.id}. {result.reason}")
+            raise Decided(
+                "inconclusive", f"the new tests of {witness.id} gave no answer on {suspect.id}. {result.reason}"
+            )
         if result.verdict != "failed":
             return None
         return Decided(

@@ -51,7 +51,7 @@ def evaluate_node(project: Project, node_id: str, options: Options) -> Result:
             refusal, result.notes = _settle_disproofs(project, node_id, options, cores)
         result.notes += _newer_tests(project, result.base_commit)
         if refusal:
-            result.gates.unit = "failed"
+            result.gates.unit = "failed" if refusal.verdict == "failed" else "not_run"
             conclude(result, refusal, gain_required=True)
         else:
             with _running(project, node_id) as tree:
@@ -149,10 +149,11 @@ def _settle_disproofs(
     """Before it is measured, since a parent that is proved wrong is no yardstick. Returns its refusal, and notes."""
     tree = project.store.load()
     node, disproofs = adopt_listed(tree, node_id), Disproofs(project, tree, options, cores)
-    if refusal := disproofs.held_against(node):
-        return refusal, []
-    if not (results := disproofs.made_by(node)):
-        return None, []
+    try:
+        if (refusal := disproofs.held_against(node)) or not (results := disproofs.made_by(node)):
+            return refusal, []
+    except Decided as no_answer:
+        return no_answer, []
     with project.store.edit() as tree:
         adopt_listed(tree, node_id)
         record_disproofs(tree, node_id, results, project.settings)

@@ -44,9 +44,11 @@ def add_next_merge(project: Project) -> Node | None:
 
 def _next_merge(project: Project, tree: Tree, versions: NodeVersions) -> Merge | None:
     def conflicts_of(nodes: list[Node]) -> list[str] | None:
+        if any(each.parent and not project.store.has_patch(each) for each in nodes):
+            return None
         try:
             return versions.merged(nodes).conflicts
-        except UsageError:  # A patch that is missing or broken here must not end the search.
+        except UsageError:  # A patch that is broken must not end the search.
             return None
 
     return next_merge(tree, project.settings, conflicts_of)

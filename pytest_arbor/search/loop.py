@@ -162,7 +162,7 @@ class _Run:
         is_new_merge = node.sources and not node.conflicts and node.id not in self.journal.finished
         is_wanted = is_new_merge or node.verdict in WINNING
         is_taken = (node.id, node.evaluations) in self.judged_unasked or node.id in self.under_way.values()
-        return bool(is_wanted) and not is_taken and self.store.patch_path(node).exists()
+        return bool(is_wanted) and not is_taken and self.store.has_patch(node)
 
     def _nodes_without_gain(self, tree: Tree) -> int:
         latest_first = (tree.nodes[each] for each in reversed(self.journal.finished))
@@ -178,7 +178,7 @@ class _Run:
         return None
 
     def _has_code(self, tree: Tree, node: Node) -> bool:
-        if node.parent and not self.store.patch_path(node).exists():
+        if node.parent and not self.store.has_patch(node):
             return False
         try:
             node_version(self.project, tree, node)

@@ -8,7 +8,7 @@ from ..files import write_atomically
 from ..judge.cases import turn_to_judge
 from ..judge.node import evaluate_node, measure_baseline
 from ..judge.request import Options
-from ..tree.model import ROOT, WINNING, Tree
+from ..tree.model import WINNING, Tree
 from ..tree.recording import record_result, start_over
 from ..tree.selection import waiting
 from ..workspace.patches import base_commit, make_patch, merge_code, node_version
@@ -42,8 +42,8 @@ def recheck(project: Project, options: Options) -> Recheck:
             for node_id, reason in conflicts.items():
                 node = tree.nodes[node_id]
                 if node.status != "pruned":
-                    before[node_id] = node.verdict
-                    node.status, node.verdict, node.reason = "pruned", "failed", reason
+                    before[node_id], node.reason = node.verdict, reason
+                node.status, node.verdict = "pruned", "failed"
     for node_id in _to_judge(project, [each for each in before if each not in conflicts]):
         evaluate_node(project, node_id, options)
     return Recheck(store.load(), before)
@@ -60,10 +60,10 @@ def _move_patches(project: Project, tree: Tree, head: str) -> tuple[dict[str, st
     """The code of each node on HEAD, and why each of the others has none."""
     old, new = (version_of(project.top, commit) for commit in (base_commit(project, tree), head))
     versions, failures = {}, {}
-    for node in tree.nodes.values():
-        if node.id == ROOT or not project.store.patch_path(node).exists():
-            if node.id != ROOT and node.is_standing:
-                failures[node.id] = "Its patch is missing, so it can't be checked."
+    for node in (each for each in tree.nodes.values() if each.parent):
+        if not project.store.has_patch(node):
+            if node.is_standing:
+                raise UsageError(f"The patch of {node.id} is missing. Put it back, or prune that node.")
             continue
         try:
             version, conflicts = merge_code(project, old, new, node_version(project, tree, node))

@@ -13,6 +13,8 @@ from .pruning import cut_off
 LEANING, WORTH_A_BUNDLE = 0.25, 1.5
 # One bad node spoils its whole bundle.
 LARGEST_BUNDLE = 8
+# Trying a merge takes git, so after this many conflicts the search for a clean one is given up.
+MOST_CONFLICTS = 8
 
 
 class Merge(NamedTuple):
@@ -35,7 +37,8 @@ ConflictFinder = Callable[[list[Node]], list[str] | None]
 def next_merge(tree: Tree, settings: Settings, conflicts_of: ConflictFinder) -> Merge | None:
     """Clean merges come first, because a conflict takes an executor."""
     best, held = tree.best, tree.lineage([tree.best])
-    merges = [each for each in tree.nodes.values() if each.sources and each.id not in held]
+    # A merge that fell with a disproved node says nothing against its other sources.
+    merges = [each for each in tree.nodes.values() if each.sources and each.id not in held and not each.disproved_by]
     under_way = tree.lineage(each for each in merges if each.is_open)
     tried = {source: each for each in merges if each.parent in held for source in each.sources[1:]}
     left_out = {*held, *under_way, *tried, *cut_off(tree, by_hand_only=True)}
@@ -46,15 +49,18 @@ def next_merge(tree: Tree, settings: Settings, conflicts_of: ConflictFinder) -> 
     winners = [each for each in free if each.verdict in WINNING and each.id not in built_on_best]
     # Work that came to nothing in an earlier merge is not worth an executor again.
     fruitless = (key for key, merge in tried.items() if merge.verdict not in WINNING and key not in held)
-    spoilt, conflicting = tree.holders(map(tree.node, fruitless)), None
+    spoilt = tree.holders(map(tree.node, fruitless))
+    conflicting: list[Merge] = []
     for node in sorted(winners, key=lambda each: -(tree.gain(each) or 0.0)):
         conflicts = conflicts_of([best, node])
         if conflicts == []:
             return Merge([best, node])
-        if conflicts and not conflicting and node.id not in spoilt:
-            conflicting = Merge([best, node], conflicts)
+        if conflicts and node.id not in spoilt:
+            conflicting.append(Merge([best, node], conflicts))
+        if len(conflicting) == MOST_CONFLICTS:
+            break
     leaning = [each for each in free if each.parent in held and _leans(each, settings)]
-    return _bundle(best, leaning, settings, conflicts_of) or conflicting
+    return _bundle(best, leaning, settings, conflicts_of) or next(iter(conflicting), None)
 
 
 def _leans(node: Node, settings: Settings) -> bool:
@@ -67,7 +73,8 @@ def _bundle(best: Node, leaning: list[Node], settings: Settings, conflicts_of: C
         return len(nodes) > 1 and sum(each.step_gain or 0.0 for each in nodes) >= WORTH_A_BUNDLE * settings.threshold
 
     bundle: list[Node] = []
-    for node in sorted(leaning, key=lambda each: -(each.step_gain or 0.0)) if is_worth_it(leaning) else ():
+    likeliest = sorted(leaning, key=lambda each: -(each.step_gain or 0.0))[: LARGEST_BUNDLE + MOST_CONFLICTS]
+    for node in likeliest if is_worth_it(likeliest) else ():
         if len(bundle) < LARGEST_BUNDLE and conflicts_of([best, *bundle, node]) == []:
             bundle.append(node)
     return Merge([best, *bundle]) if is_worth_it(bundle) else None

@@ -1,6 +1,7 @@
 """The tree's file: locked, written atomically, and healed after a kill."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -63,6 +64,11 @@ class TreeStore:
         if not path.resolve().is_relative_to(self.path.parent.resolve()):
             raise UsageError(f"The patch of {node.id}, {path}, is a link that points outside the repository.")
         return path
+
+    def has_patch(self, node: Node) -> bool:
+        """Quick enough to ask of every node."""
+        path = (node.code_patch or default_patch_path(node.id)).replace("\\", "/")
+        return os.path.exists(os.path.join(os.path.dirname(self.path), path))
 
     def read_patch(self, node: Node) -> bytes:
         """The node's change against the base commit."""

@@ -60,4 +60,4 @@ def test_a_brief_has_times_calls_callers_and_hot_lines_though_the_process_was_st
     assert float(re.search(r"heavy \(work.py\): own ([\d.]+)%, cumulative \d+%, 2 calls from middle", brief)[1]) > 80
     assert float(re.search(r"middle \(work.py\): own [\d.]+%, cumulative (\d+)%, 1 call from total", brief)[1]) > 80
     assert float(re.search(r"([\d.]+)% work.py:11 `return sum\(range\(size\)\)`", brief)[1]) > 80
-    assert len(repo.tree["nodes"]["root"]["hot_spots"]) == 1
+    assert "cumulative" not in str(repo.tree)

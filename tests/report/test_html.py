@@ -100,3 +100,9 @@ def test_the_front_is_what_nothing_dominates(places):
         key for key, (x, y) in points.items() if not any(a <= x and b >= y and (a, b) != (x, y) for a, b in places)
     }
     assert set(page_data.pareto_front(points, x_rises=False, y_rises=True)) == undominated
+
+
+def test_a_merge_names_its_other_source(tmp_path):
+    tree = hand_written_tree()
+    tree.nodes["node_04"].sources = ["node_01", "node_02"]
+    assert Page(tree, store_in(tmp_path)).nodes["node_04"]["mergedIn"] == ["node_02"]
