@@ -80,6 +80,7 @@ def run(project: Project, args: Namespace) -> int:
             f"What the executors printed is in {logs}."
             if failed_tries or any(each.abandoned for each in nodes)
             else "",
+            f"Left pending: {', '.join(pending)}." if (pending := [each.id for each in nodes if each.is_open]) else "",
             _best_line(tree),
             f"Not merged yet: pytest-arbor combine {' '.join(each.id for each in merge.sources)}" if merge else "",
             "Next: pytest-arbor harvest" if best.parent and best.status != "harvested" else "",
@@ -94,7 +95,7 @@ def run(project: Project, args: Namespace) -> int:
 def _last_try(failure: FailedTry) -> list[str]:
     printed = [f"  {line}" for line in failure.output.splitlines()]
     heading = "It printed:" if printed else "It printed nothing."
-    return [f"The last try: {failure.reason}", heading, *printed, "Hypotheses that were given to it are still pending."]
+    return [f"The last try: {failure.reason}", heading, *printed]
 
 
 def _best_line(tree: Tree) -> str:

@@ -51,9 +51,8 @@ class Profiles:
         changed = _first_of_each(changes, MAX_PROFILES)
         heaviest = _first_of_each(sorted(others, key=lambda c: (-c.benchmarks[0].test.weight, -c.base)), MAX_HEAVIEST)
         profiles, summaries, detailed = [], [], []
-        for benchmark, contrast in (
-            changed | {key: each for key, each in heaviest.items() if key not in changed}
-        ).items():
+        for benchmark in changed | heaviest:
+            contrast = changed.get(benchmark) or heaviest[benchmark]
             self._harness.on_progress(Progress("Profiling"))
             metrics = {
                 each.metric for each in changes if each.benchmarks[0] is benchmark and each.pair == contrast.pair

@@ -67,7 +67,7 @@ def _require_own_work(tree: Tree, sources: list[Node]) -> None:
 
 
 def _add_merge(project: Project, tree: Tree, merge: Merge, version: str) -> Node:
-    node = add_child(project, tree, merge.sources[0], merge.hypothesis, "refinement")
+    node = add_child(project, tree, merge.sources[0], merge.hypothesis(tree), "refinement")
     node.sources, node.conflicts = [each.id for each in merge.sources], list(merge.conflicts)
     if not merge.conflicts:
         store_patch(project, tree, node, version)

@@ -126,11 +126,9 @@ def _is_applied(project: Project, head: str, merged: str, changes: list[Differen
 
 def _make_commit(project: Project, tree: Tree, node: Node, head: str, merged: str) -> str:
     """A commit of exactly what the gates saw, whatever else is staged."""
-    steps, gain, definition = tree.steps(node) or [node], tree.gain_text(node), tree.metrics_definition
-    subject = (
-        steps[0].hypothesis if len(steps) == 1 else f"{shorten(tree.objective, 50).rstrip('.')}: {len(steps)} changes"
-    )
-    paragraphs = [shorten(subject, 72)]
+    steps, gain, definition = tree.steps([node]) or [node], tree.gain_text(node), tree.metrics_definition
+    summary = f"{shorten(tree.objective, 50).rstrip('.')}: {len(steps)} changes"
+    paragraphs = [shorten(steps[0].hypothesis if len(steps) == 1 else summary, 72)]
     if paragraphs[0] != steps[0].hypothesis:
         paragraphs.append("\n".join(_wrapped(f"- {each.hypothesis}", "  ") for each in steps))
     measured = [

@@ -13,9 +13,9 @@ from typing import Literal, NamedTuple
 import filelock
 
 from ..errors import NothingMeasured, UsageError
-from ..judge.node import evaluate_node
+from ..judge.node import evaluate_node, larger_budget
 from ..judge.request import Options
-from ..result import Progress
+from ..result import Progress, Result
 from ..tree.model import ROOT, WINNING, Node, Tree
 from ..tree.selection import waiting
 from ..workspace.patches import DoesNotApply, node_version
@@ -211,8 +211,12 @@ class _Run:
             if twin := self._judged_twin(node_id):
                 abandon(self.project, node_id, f"The same code as {twin}, which is not judged again.")
                 return ""
-            with self.listener.progress() as on_progress:
-                evaluate_node(self.project, node_id, replace(self.options, on_progress=on_progress))
+            result = self._evaluate(node_id, self.options.budget)
+            # Nobody is there to ask again, and a gain that stays pending is missing from the harvest.
+            seconds, is_capped = larger_budget(result), self.options.budget or self.project.settings.budget
+            if seconds and not is_capped and time.monotonic() + seconds < self.deadline:
+                self.listener.say(f"{node_id}: {result.reason} Measuring once more, for up to {seconds:.0f} s.")
+                self._evaluate(node_id, seconds)
         except UsageError as error:
             return str(error)
         except NothingMeasured:
@@ -220,6 +224,10 @@ class _Run:
             self.journal.finished.append(node_id)
             raise
         return ""
+
+    def _evaluate(self, node_id: str, budget: float | None) -> Result:
+        with self.listener.progress() as on_progress:
+            return evaluate_node(self.project, node_id, replace(self.options, budget=budget, on_progress=on_progress))
 
     def _judged_twin(self, node_id: str) -> str | None:
         tree = self.store.load()

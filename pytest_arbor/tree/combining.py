@@ -23,11 +23,12 @@ class Merge(NamedTuple):
     # The files in which they conflict.
     conflicts: Sequence[str] = ()
 
-    @property
-    def hypothesis(self) -> str:
+    def hypothesis(self, tree: Tree) -> str:
         parent, *others = self.sources
-        ideas = " ".join(f"{each.id}: {shorten(each.hypothesis, 200).rstrip('.')}." for each in others)
-        return f"Merge into {parent.id} the work of {ideas}"
+        held = tree.lineage([parent])
+        ideas = [each.hypothesis for each in tree.steps(others) if each.id not in held]
+        told = " ".join(f"{shorten(each, 200).rstrip('.')}." for each in ideas)
+        return f"Merge {', '.join(each.id for each in others)} into {parent.id}: {shorten(told, 2000)}"
 
 
 # The files in which the nodes conflict, or None if their code is not at hand.

@@ -174,9 +174,9 @@ class Tree(msgspec.Struct, kw_only=True, omit_defaults=True):
                 stack.extend(self.nodes[each] for each in links(node) if each in self.nodes)
         return found
 
-    def steps(self, node: Node) -> list[Node]:
-        """The hypotheses that the node's patch holds, oldest first. A merge brings no idea of its own."""
-        held = self.lineage([node])
+    def steps(self, nodes: Iterable[Node]) -> list[Node]:
+        """The hypotheses that the nodes' patches hold, oldest first. A merge brings no idea of its own."""
+        held = self.lineage(nodes)
         return [each for each in self.nodes.values() if each.id in held and each.parent and not each.sources]
 
     def walk(self, start: str = ROOT) -> Iterator[tuple[Node, int]]:

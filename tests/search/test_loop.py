@@ -1,3 +1,4 @@
+import contextlib
 import json
 import shlex
 import signal
@@ -8,6 +9,11 @@ import time
 import psutil
 import pytest
 
+from pytest_arbor.judge.request import Options
+from pytest_arbor.result import Result
+from pytest_arbor.search import loop
+from pytest_arbor.search.executors import Commands
+from pytest_arbor.workspace.project import Project
 from tests.search.ready import with_numbers
 
 
@@ -151,3 +157,18 @@ def test_a_broken_executor_stops_the_run_and_leaves_the_hypotheses_pending(proje
     assert (run.code, len(list(project.path.parent.glob("*.call")))) == (5, 3)
     assert "It printed: Invalid API key" in run.output
     assert [node["status"] for node in project.tree["nodes"].values()] == ["evaluated", *["pending"] * 4]
+
+
+@pytest.mark.parametrize(("cap", "expected"), [(None, [None, 90]), (5, [5])])
+def test_a_node_that_the_default_budget_left_open_is_measured_once_more(project, monkeypatch, cap, expected):
+    budgets = []
+
+    def undecided(_project, _node_id, options):
+        budgets.append(options.budget)
+        return Result(verdict="inconclusive", reason="The budget ended.", seconds=30)
+
+    monkeypatch.setattr(loop, "evaluate_node", undecided)
+    project.propose({"work.py": "x = 1\n"})
+    plan, listener = loop.Plan(Commands("false", None, 60), max_nodes=1), loop.Listener(print, contextlib.nullcontext)
+    loop.run_search(Project.find(project.path), plan, Options(cap), listener)
+    assert budgets == expected

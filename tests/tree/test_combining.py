@@ -25,7 +25,7 @@ def test_the_largest_winner_outside_the_best_line_is_merged_first_and_each_only_
     assert suggested(tree) == [merged, small]
     judge(tree, add_merge(tree, [merged, small]), "failed")
     assert suggested(tree) is None
-    assert tree.steps(merged) == [former, best]
+    assert tree.steps([merged]) == [former, best]
 
 
 def test_a_conflict_waits_for_the_clean_merges_and_fruitless_work_gets_no_second_executor():
