@@ -14,7 +14,7 @@ import work
 
 def test_cost(arbor):
     arbor.record("steps", work.steps())
-    arbor(work.answer, 2)
+    arbor(work.total, 20_000)
 """
 
 
@@ -22,7 +22,8 @@ def module(answer="2 * n", **costs):
     """Each part's cost stands far enough from the others for git to merge them."""
     parts = "".join(f"{name.upper()} = {costs.get(name, 10)}\n\n\n\n" for name in PARTS)
     product = " * ".join(PARTS.upper())
-    return {"work.py": f"{parts}def steps():\n    return {product}\n\n\ndef answer(n):\n    return {answer}\n"}
+    functions = {"steps()": product, "answer(n)": answer, "total(n)": "sum(range(n))"}
+    return {"work.py": parts + "\n\n".join(f"def {head}:\n    return {body}\n" for head, body in functions.items())}
 
 
 def counted(repo, files=None):
