@@ -73,14 +73,14 @@ def run(project: Project, args: Namespace) -> int:
             "nodes": [node_view(node) for node in nodes],
         }
         logs = log_path(project, ROOT, "executor").parent
+        has_logs = failed_tries or any(each.abandoned for each in nodes)
+        pending = ", ".join(each.id for each in nodes if each.is_open)
         output.close(
             view,
             reason,
             *(_last_try(failed_tries[-1]) if stopped == "executor_failed" else ()),
-            f"What the executors printed is in {logs}."
-            if failed_tries or any(each.abandoned for each in nodes)
-            else "",
-            f"Left pending: {', '.join(pending)}." if (pending := [each.id for each in nodes if each.is_open]) else "",
+            f"What the executors printed is in {logs}." if has_logs else "",
+            f"Left pending: {pending}." if pending else "",
             _best_line(tree),
             f"Not merged yet: pytest-arbor combine {' '.join(each.id for each in merge.sources)}" if merge else "",
             "Next: pytest-arbor harvest" if best.parent and best.status != "harvested" else "",

@@ -30,7 +30,8 @@ class Disproofs:
     def made_by(self, witness: Node) -> list[Result]:
         """A `failed` result for its parent, and for each other standing node that has the same fault."""
         tree, parent = self._tree, self._tree.nodes[str(witness.parent)]
-        if not (parent.parent and parent.is_standing and self._new_tests(witness)):
+        # The tests that a merge brings were written for other code, and may only pin down how that works inside.
+        if witness.sources or not (parent.parent and parent.is_standing and self._new_tests(witness)):
             return []
         if foresee_offence(self._project, self._versions.of(tree.nodes[ROOT]), self._versions.of(witness)):
             return []
