@@ -71,7 +71,9 @@ def _leans(node: Node, settings: Settings) -> bool:
 
 def _bundle(best: Node, leaning: list[Node], settings: Settings, conflicts_of: ConflictFinder) -> Merge | None:
     def is_worth_it(nodes: list[Node]) -> bool:
-        return len(nodes) > 1 and sum(each.step_gain or 0.0 for each in nodes) >= WORTH_A_BUNDLE * settings.threshold
+        # Merged alone, a child of the best node would only be itself again.
+        is_new = len(nodes) > 1 or any(each.parent != best.id for each in nodes)
+        return is_new and sum(each.step_gain or 0.0 for each in nodes) >= WORTH_A_BUNDLE * settings.threshold
 
     bundle: list[Node] = []
     likeliest = sorted(leaning, key=lambda each: -(each.step_gain or 0.0))[: LARGEST_BUNDLE + MOST_CONFLICTS]

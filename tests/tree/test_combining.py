@@ -51,6 +51,14 @@ def test_small_gains_are_bundled_once_they_promise_enough():
     assert suggested(tree, [clashing]) == [tree.best, second, first]
 
 
+def test_an_unproven_gain_that_is_large_enough_alone_is_tried_on_the_next_best_node():
+    tree = new_tree()
+    unproven = grow(tree, "root", "unchanged", 0.98)
+    assert suggested(tree) is None
+    best = grow(tree, "root", "accepted", 0.5)
+    assert suggested(tree) == [best, unproven]
+
+
 def test_merges_make_no_parent_stale_and_the_parts_of_the_best_node_do_not_compete():
     tree = new_tree()
     first, other = grow(tree, "root", "accepted", 0.9), grow(tree, "root", "improved", 0.95)
