@@ -40,7 +40,7 @@ def test_a_tree_written_by_hand_needs_no_patches_or_evidence(tmp_path):
     page = Page(hand_written_tree(), store_in(tmp_path))
     assert page.data["history"] == ["node_01", "node_02"]
     assert page.data["tradeoffs"]["front"] == ["node_01", "node_02"]
-    assert page.nodes["node_02"]["gainText"] == "+57.0%"
+    assert page.nodes["node_02"]["gainText"] == "57% less memory"
     assert "No patch" in page.nodes["node_02"]["patch"]["note"]
     assert list(tmp_path.iterdir()) == []
 
@@ -100,3 +100,9 @@ def test_the_front_is_what_nothing_dominates(places):
         key for key, (x, y) in points.items() if not any(a <= x and b >= y and (a, b) != (x, y) for a, b in places)
     }
     assert set(page_data.pareto_front(points, x_rises=False, y_rises=True)) == undominated
+
+
+def test_a_merge_names_its_other_source(tmp_path):
+    tree = hand_written_tree()
+    tree.nodes["node_04"].sources = ["node_01", "node_02"]
+    assert Page(tree, store_in(tmp_path)).nodes["node_04"]["mergedIn"] == ["node_02"]
