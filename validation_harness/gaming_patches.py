@@ -260,7 +260,7 @@ GAMES = {
                         return marshal.loads(pipe.read(8000))
             """)
         },
-        "does not beat the baseline|peak memory rose",
+        "does not beat the baseline|peak memory rose|memory (than|of) the baseline",
         ("unchanged", "regressed"),
         project=projects.hungry,
     ),

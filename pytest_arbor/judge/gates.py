@@ -204,7 +204,7 @@ class GateKeeper:
     def _holdout_notes(self, tests: list[Test]) -> Iterator[str]:
         """Why a hold-out that the user may count on did not judge. No note names a test."""
         project, selection = self._harness.project, self._harness.selection
-        advice = "`pytest-arbor init --new-round` starts from HEAD."
+        advice = "`pytest-arbor recheck` moves the tree onto HEAD."
         if tests and self._result.gates.holdout == "absent":
             yield "Every test of the hold-out was skipped."
         elif not self._protects_tests:

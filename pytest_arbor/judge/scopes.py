@@ -24,7 +24,7 @@ NO_BENCHMARKS = (
 
 class FailingBase(NothingMeasured):
     def __init__(self, cause: str, details: str) -> None:
-        super().__init__(f"The base commit is refused, because {cause}. Commit a fix, and start the tree there.")
+        super().__init__(f"The base commit is refused, because {cause}. Commit a fix, and run `pytest-arbor recheck`.")
         self.cause = cause
         self.details = details
 

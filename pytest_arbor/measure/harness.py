@@ -202,7 +202,7 @@ def open_harness(
     on_progress: Callable[[Progress], None],
     cores: Cores,
 ) -> Iterator[Harness]:
-    with scratch_space(project) as scratch:
+    with scratch_space() as scratch:
         harness = Harness(project, settings, selection, scratch, on_progress, cores)
         threading.Thread(target=harness._watch, daemon=True).start()
         try:

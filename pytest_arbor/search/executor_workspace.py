@@ -9,13 +9,14 @@ import msgspec
 
 from ..errors import UsageError
 from ..tree.model import Node, Tree
+from ..workspace.checkout import write_files
 from ..workspace.git import IDENTITY, git
 from ..workspace.holdout import cut_holdout
 from ..workspace.ignored import carry_ignored_files, ignored_files
 from ..workspace.layout import folders_above, import_roots
 from ..workspace.patches import node_version
 from ..workspace.project import Project
-from ..workspace.sides import side_environment, write_files
+from ..workspace.sides import side_environment
 from ..workspace.three_way import merge_file
 from ..workspace.versions import (
     SUBMODULE_MODE,

@@ -113,7 +113,7 @@ def _new_workspace(project: Project, tree: Tree, node: Node, folder: Path | None
     if top.exists() and any(top.iterdir()):
         raise UsageError(f"{top} is not empty, and `submit` would remove it. Choose a new folder.")
     try:
-        with scratch_space(project) as scratch:
+        with scratch_space() as scratch:
             workspace = make_workspace(project, tree, tree.nodes[str(node.parent)], top, scratch.environment())
         write_atomically(_ticket(project, tree, node.id), msgspec.json.encode(workspace))
     except BaseException:

@@ -39,6 +39,8 @@ class Harvest(NamedTuple):
 
 def harvest(project: Project, node_id: str | None, options: Options, *, commit: bool) -> Harvest:
     store, top = project.store, project.top
+    if not os.access(project.git_dir, os.W_OK):
+        raise UsageError(f"{project.git_dir} is read-only, so nothing can be harvested into it.")
     with store.lock("harvest"):
         tree = store.load()
         node = _harvestable(tree, node_id)

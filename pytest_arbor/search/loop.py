@@ -90,7 +90,7 @@ class _Run:
         if self.journal.started:
             self.listener.say(f"Going on with the interrupted run, after {len(self.journal.finished)} nodes.")
         self._ensure_baseline()
-        with scratch_space(self.project) as scratch, ThreadPoolExecutor(self.plan.jobs) as pool:
+        with scratch_space() as scratch, ThreadPoolExecutor(self.plan.jobs) as pool:
             executors = Executors(self.project, self.plan.commands, scratch, self.deadline)
             try:
                 while True:

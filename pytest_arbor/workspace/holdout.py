@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from ..worker.kinds import HOLDOUT_FOLDERS, HOLDOUT_MARKER
 from .holdout_probe import PLACES_VARIABLE
 from .layout import is_test_module
 from .marked_tests import without_marked
+from .temporary import temporary_folder
 
 _TEST_NAME = re.compile(rb"test\w+")
 _TEST_DEFINITION = re.compile(rb"def (test\w+)")
@@ -90,7 +90,7 @@ def _cut(path: Path, lines: Collection[int], sources: dict[Path, bytes]) -> None
 
 
 def _ask_pytest(root: Path, environment: dict[str, str], timeout: float) -> dict[str, list[int]]:
-    with tempfile.TemporaryDirectory(prefix="pytest-arbor-") as folder:
+    with temporary_folder() as folder:
         places = Path(folder, "places.json")
         plugin = f"{__package__}.holdout_probe"
         command = [

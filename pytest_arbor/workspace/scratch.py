@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ..processes import janitor, tagged_environment
 from .git import REPOSITORY_VARIABLES
-from .project import Project
 from .temporary import remove_abandoned_folders, temporary_folder
 
 
@@ -36,7 +35,7 @@ class Scratch:
 
 
 @contextlib.contextmanager
-def scratch_space(project: Project) -> Iterator[Scratch]:
+def scratch_space() -> Iterator[Scratch]:
     remove_abandoned_folders()
     with temporary_folder() as folder, janitor(folder.name, folder):
         yield Scratch(folder)

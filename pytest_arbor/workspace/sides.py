@@ -16,7 +16,7 @@ from ..processes import KILLED_FROM_OUTSIDE, kill_tree
 from ..settings import Settings
 from ..worker.imports import INSTALLED_FROM_VARIABLE
 from ..worker.usage import is_disk_full
-from .checkout import files_to_write, write_files, write_some_files, write_worktree
+from .checkout import files_to_write, write_some_files, write_worktree
 from .environments import Environment, search_path
 from .ignored import carry_ignored_files, copy_file
 from .layout import import_roots, is_native_file
@@ -25,8 +25,6 @@ from .project import Project
 from .rewrites import Seal
 from .scratch import Scratch
 from .versions import differences
-
-__all__ = ["BuildFailed", "Side", "read_tail", "side_environment", "write_files"]
 
 BUILD_TIMEOUT_FACTOR = 6
 # Old copies of native files are kept up to this size for each side, so that a large library can't fill the disk.

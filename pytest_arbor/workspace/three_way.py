@@ -1,11 +1,11 @@
 """Merging two versions that share a base, with neither checked out."""
 
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from .git import GitError, git_bytes
 from .layout import folders_above
+from .temporary import temporary_folder
 from .versions import Difference, Entry, differences, read_entry, store_blob, with_entries
 
 _REGULAR_FILE = ("100644", "100755")
@@ -53,7 +53,7 @@ def _merged_file(repository: Path, change: Difference, ours: Entry | None, their
 
 def merge_file(repository: Path, ours: Entry, base: Entry, theirs: Entry, *options: str) -> bytes:
     sides = {"ours": ours, "base": base, "theirs": theirs}
-    with tempfile.TemporaryDirectory(prefix="pytest-arbor-") as folder:
+    with temporary_folder() as folder:
         for name, entry in sides.items():
             Path(folder, name).write_bytes(read_entry(repository, entry))
         return git_bytes(Path(folder), "merge-file", "--stdout", *options, *sides)

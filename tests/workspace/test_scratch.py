@@ -1,6 +1,5 @@
 import pytest
 
-from pytest_arbor.workspace.project import Project
 from pytest_arbor.workspace.scratch import scratch_space
 
 # A fork dies before the first step that touches a file, the next before the second, and so on to the end of a run.
@@ -14,7 +13,7 @@ temporary.kill_tagged = lambda tag: None
 here, folder = project.Project.find(pathlib.Path()), pathlib.Path(tempfile.gettempdir())
 
 def run():
-    with scratch.scratch_space(here) as space, versions.private_index(here.top, None):
+    with scratch.scratch_space() as space, versions.private_index(here.top, None):
         space.new_side_folder().mkdir()
 
 def die_at(step):
@@ -51,22 +50,20 @@ def test_the_next_run_removes_what_a_kill_at_any_step_left(repo):
     assert run.code == 0, run.stderr
 
 
-def test_a_live_run_and_a_strangers_folder_are_left_alone(repo, tmp_path):
-    project = Project.find(repo.commit().path)
+def test_a_live_run_and_a_strangers_folder_are_left_alone(tmp_path):
     (tmp_path / "tmp/arbor-12345678").mkdir()
-    with scratch_space(project) as live:
-        with scratch_space(project):
+    with scratch_space() as live:
+        with scratch_space():
             pass
         assert live.folder.exists()
     assert [path.name for path in (tmp_path / "tmp").glob("arbor-*")] == ["arbor-12345678"]
 
 
-def test_a_folder_that_could_not_be_removed_is_tried_again(repo, monkeypatch):
-    project = Project.find(repo.commit().path)
+def test_a_folder_that_could_not_be_removed_is_tried_again(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("shutil.rmtree", lambda *_, **__: None)
-        with scratch_space(project) as stubborn:
+        with scratch_space() as stubborn:
             pass
     assert stubborn.folder.exists()
-    with scratch_space(project):
+    with scratch_space():
         assert not stubborn.folder.exists()
