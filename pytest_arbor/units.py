@@ -88,7 +88,11 @@ def gain(ratio: float, metric: str) -> str:
 
 
 def gain_interval(low: float, high: float, metric: str) -> str:
-    return f"{gain(low, metric)} to {gain(high, metric)}" if high <= low * WIDEST_INTERVAL else _TOO_WIDE
+    """Such as "1.65x to 1.78x faster"."""
+    start, end = (gain(each, metric) for each in ((high, low) if high < 1 else (low, high)))
+    figure, _, words = start.partition(" ")
+    is_alike = start != _NO_CHANGE and words == end.partition(" ")[2]
+    return f"{figure if is_alike else start} to {end}" if high <= low * WIDEST_INTERVAL else _TOO_WIDE
 
 
 def than(gain_text: str, other: str) -> str:

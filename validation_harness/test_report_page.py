@@ -79,7 +79,7 @@ def test_the_best_node_opens_with_all_its_evidence(open_report, tmp_path):
         tree.best.hypothesis,
         tree.best.insights,
         "✓ passed",
-        "-10.9% to -9.1%",
+        "1.10x to 1.12x slower",
         "reader.py:10 read",
     ):
         expect(page.locator("#detail")).to_contain_text(text)

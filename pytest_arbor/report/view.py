@@ -135,12 +135,12 @@ def view_of(result: Result, shifts: int = 3) -> View:
     """`shifts` is how many functions, and how many lines, to keep of each profile."""
     alone = result.measured_alone
     shown = [row for row in result.comparisons if not _is_side_cost(row) or row.change in ("better", "worse")]
-    rows = [_row(row, _name(row), alone) for row in shown]
+    rows = [_row(row, _name(row), result) for row in shown]
     combined = []
     if result.node is not None and not alone:
-        combined = [_row(row, "overall", alone) for row in result.overall]
+        combined = [_row(row, "overall", result) for row in result.overall]
         for rival, against in result.head_to_head.items():
-            combined += [_row(row, f"against {rival}", alone) for row in against]
+            combined += [_row(row, f"against {rival}", result) for row in against]
     failing = result.failing_omissions
     # Only a search needs a hold-out. A change hears of one only if it has one that judged it.
     has_holdout = result.node is not None or result.gates.holdout in ("passed", "failed")
@@ -183,8 +183,8 @@ def _name(row: Comparison) -> str:
     return row.benchmark + " (hold-out)" * (row.suite == "holdout") + " (each side's own)" * row.each_its_own
 
 
-def _row(row: Comparison, name: str, alone: bool) -> Row:
-    metric, base, candidate = row.metric, row.base, row.candidate
+def _row(row: Comparison, name: str, result: Result) -> Row:
+    metric, base, candidate, alone = row.metric, row.base, row.candidate, result.measured_alone
     if alone and metric == THROUGHPUT and base > 0 and candidate > 0:
         metric, base, candidate = TIME, 1000 / base, 1000 / candidate
     label = units.metric_label(metric)
@@ -196,6 +196,9 @@ def _row(row: Comparison, name: str, alone: bool) -> Row:
             _signed(candidate * end / row.ratio - base, metric) for end in (row.ratio, row.low, row.high)
         )
         interval = f"{low} to {high}" if row.high <= row.low * units.WIDEST_INTERVAL else interval
+    elif result.node and min(base, candidate) > 0:  # In the words of the tree, less the metric, which has a column.
+        texts = units.gain(row.ratio, metric), units.gain_interval(row.low, row.high, metric)
+        change, interval = (each.replace(f" the {label}", "").replace(f" {label}", "") for each in texts)
     if alone:
         outcome, label = "measured", {TIME: "time a call", MEMORY: "peak memory"}.get(metric, label)
     return Row(

@@ -33,7 +33,7 @@ def test_a_result_reads_in_full():
     assert markdown.startswith("### ⚠️ pytest-arbor: `node_03` tradeoff\n\nPeak memory fell by 30%, but")
     for part in [
         "hold-out ⚠️ **absent**",
-        "test_large` | throughput | 1.00k/s | 900/s | **-10.0%** | -10.9% to -9.1% | ❌ worse |",
+        "test_large` | throughput | 1.00k/s | 900/s | **1.11x slower** | 1.10x to 1.12x slower | ❌ worse |",
         "Largest slowdown not ruled out: 12.2%",
         "test_large` (`node_01 -> node_03`)",
         "| `reader.py:10 read` | 200 us | 310 us | +110 us |",

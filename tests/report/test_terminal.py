@@ -25,8 +25,8 @@ def test_everything_is_there_in_order():
     judged = result(not_compared=[NotCompared("test_new", "new API")], notes=["Noisy."], details="Traceback")
     output = words(printed(print_result, judged, width=120))
     parts = [
-        "test_large throughput 1.00k/s 900/s -10.0% -10.9% to -9.1% worse",
-        "test_large memory 12.0 MB 6.00 MB -50.0% -50.5% to -49.5% better",
+        "test_large throughput 1.00k/s 900/s 1.11x slower 1.10x to 1.12x slower worse",
+        "test_large memory 12.0 MB 6.00 MB 50% less 50% to 50% less better",
         "overall throughput",
         "against node_01 memory",
         "Not compared: test_new: new API",

@@ -41,7 +41,7 @@ def test_a_node_with_and_without_evidence():
     for part in (tree.best.hypothesis, tree.best.insights, "accepted", "hold-out passed", ", within"):
         assert part in alone
     assert with_evidence.startswith(alone)
-    assert "-10.9% to -9.1%" in with_evidence
+    assert "1.10x to 1.12x slower" in with_evidence
     assert "reader.py:10 read" in with_evidence
 
 

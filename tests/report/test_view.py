@@ -56,7 +56,7 @@ def test_rows_run_from_the_worst_change_to_no_change():
 
 def test_the_judges_word_stands_whatever_the_numbers():
     [shown] = view_of(result(comparisons=[row(ratio=0.5, change="same")])).rows
-    assert (shown.change, shown.outcome) == ("-50.0%", "same")
+    assert (shown.change, shown.outcome) == ("2.00x slower", "same")
 
 
 def test_import_rows_show_only_when_changed_and_holdout_rows_are_named():
