@@ -30,7 +30,8 @@ def base_run(harness: Harness, side: Side, scope: Scope, stage: str, *, reuse: b
             return run
         except msgspec.DecodeError:
             path.unlink()
-    run = run_suite(harness, side, scope, stage) if scope.holdout else Discovery(harness, side).run_suite(stage)
+    is_whole_suite = not (scope.holdout or harness.selection.paths)
+    run = Discovery(harness, side).run_suite(stage) if is_whole_suite else run_suite(harness, side, scope, stage)
     for _ in range(RETRIES):
         if not run.failed or run.stopped:
             break

@@ -19,7 +19,16 @@ from . import protection
 from .base_runs import base_run
 from .discovery import Discovery, files_used
 from .retries import Retries
-from .scopes import NO_BENCHMARKS, FailingBase, dev_scope, holdout_scope, import_failure, listed, require_named_tests
+from .scopes import (
+    NO_BENCHMARKS,
+    FailingBase,
+    NoBenchmarksOnBase,
+    dev_scope,
+    holdout_scope,
+    import_failure,
+    listed,
+    require_named_tests,
+)
 from .verdict import Decided
 from .versions import Versions
 from .wording import and_more, sentence
@@ -54,8 +63,8 @@ class GateKeeper:
         for name, failure in base.failed.items():
             raise FailingBase(f"{name}{and_more(len(base.failed))} {failure.text}".rstrip("."), failure.details)
         discovery = Discovery(harness, self._base)
-        if not discovery.may_have_benchmarks(base.tests):
-            raise NothingMeasured(NO_BENCHMARKS)
+        if not (harness.selection.paths or discovery.may_have_benchmarks(base.tests)):
+            raise NoBenchmarksOnBase(self._result.base_commit)
         self._name_found_files(base)
         if not is_alone:
             protection.refuse_edits(harness, self._versions, base.tests)

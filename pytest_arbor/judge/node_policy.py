@@ -19,7 +19,7 @@ from ..tree.model import ROOT
 from ..worker.messages import Cause
 from . import notes
 from .objective import Guard, Objective, guard_name, undecided, winner
-from .scopes import NO_BENCHMARKS, FailingBase
+from .scopes import FailingBase, NoBenchmarksOnBase
 from .suspicions import Kind, Suspicion, find_suspicions
 from .verdict import Decided, Review
 from .wording import largest_movement, metric_name, movement, still_open
@@ -286,10 +286,7 @@ def _fate_on_holdout(review: Review, holdout: list[Benchmark], claim: Contrast) 
 def dev_suite(review: Review) -> list[Benchmark]:
     if found := [each for each in review.facts.benchmarks if not each.test.holdout]:
         return found
-    raise NothingMeasured(
-        f"{NO_BENCHMARKS} This tree is judged by the tests of commit {review.result.base_commit[:10]}. If yours are "
-        "newer, commit them and run `pytest-arbor recheck`."
-    )
+    raise NoBenchmarksOnBase(review.result.base_commit)
 
 
 def _holdout_suite(review: Review) -> list[Benchmark]:

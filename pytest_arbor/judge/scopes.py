@@ -29,6 +29,14 @@ class FailingBase(NothingMeasured):
         self.details = details
 
 
+class NoBenchmarksOnBase(NothingMeasured):
+    def __init__(self, commit: str) -> None:
+        super().__init__(
+            f"{NO_BENCHMARKS} This tree is judged by the tests of commit {commit[:10]}. If yours are newer, commit "
+            "them and run `pytest-arbor recheck`."
+        )
+
+
 def import_failure(errors: Mapping[str, str]) -> tuple[str, str]:
     """The line that says why the project did not load, and the whole text."""
     place, text = next(iter(errors.items()))
