@@ -92,6 +92,7 @@ def test_the_forms_of_a_benchmark(repo):
     assert len(run.stdout) < 10_000
 
 
+@pytest.mark.lengthy
 def test_a_call_of_a_second(repo):
     sleeper = "import time\ndef total(n):\n    time.sleep({})\n".format
     repo.with_benchmark({"work.py": sleeper(0.1), "tests/test_work.py": benchmark_of("work")})

@@ -19,7 +19,7 @@ def _wheel(folder):
 
 
 @pytest.mark.parametrize("python", PYTHONS)
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.lengthy)])
 def test_the_demo_runs_from(source, python, tmp_path):
     home = tmp_path / "home"
     home.mkdir()

@@ -19,6 +19,7 @@ def graphql(tmp_path):
     return set_up(GRAPHQL, tmp_path)
 
 
+@pytest.mark.lengthy
 def test_graphql_release_as_a_node(graphql):
     repo, release = graphql
 

@@ -32,7 +32,7 @@ def test_the_commands_for_measuring(repo):
 
 
 def test_the_settings(repo):
-    [settings] = blocks("measuring.md", "toml")
+    settings = blocks("measuring.md", "toml")[0]
     repo.commit(
         {
             "pyproject.toml": settings,
