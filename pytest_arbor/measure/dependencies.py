@@ -75,14 +75,12 @@ class _Use:
         folders = {folder for path in self._log[Kind.OWN_FILE] for folder in ("", *folders_above(path))}
         return [pin for pin in self._side.changed_pins if pin.name == name and self._project_of(pin.file) in folders]
 
-    def deciding_pins_of(self, name: str) -> set[tuple[SpecifierSet, str]]:
-        """Installers take the newest version, so a lower bound that it meets makes no difference."""
-
-        def deciding(versions: SpecifierSet) -> SpecifierSet:
-            bounds = map(str, versions)
-            return SpecifierSet(",".join(b for b in bounds if b[0] != ">" or not self.meets(name, SpecifierSet(b))))
-
-        return {(deciding(pin.versions), pin.rest) for pin in self.pins_of(name)}
+    def deciding_pins_of(self, name: str) -> tuple[SpecifierSet, set[str]]:
+        """What they demand together. Installers take the newest version, so a lower bound that it meets is none."""
+        pins = self.pins_of(name)
+        bounds = (str(bound) for pin in pins for bound in pin.versions)
+        deciding = (each for each in bounds if each[0] != ">" or not self.meets(name, SpecifierSet(each)))
+        return SpecifierSet(",".join(deciding)), {pin.rest for pin in pins if pin.rest}
 
     def version_of(self, name: str) -> str | None:
         return self._installed[name].version if name in self._installed else None

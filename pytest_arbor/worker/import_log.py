@@ -23,7 +23,8 @@ class Kind(enum.Enum):
 class _Log:
     """A finder that finds nothing. `top` is the side's folder, or None in a child, which is all the benchmark's."""
 
-    def __init__(self, path: str, top: str | None) -> None:
+    def __init__(self, path: str, top: str | None, tests: Sequence[str]) -> None:
+        self._tests = tests
         # Once, or a benchmark would be seen to leave this file behind.
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._top = top and os.path.join(top, "")
@@ -41,19 +42,24 @@ class _Log:
         while frame:
             files += [] if frame.f_code.co_filename.startswith("<frozen") else [frame.f_code.co_filename]
             frame = frame.f_back
-        return not self._top or (
-            any(each.startswith(self._top) for each in files) and not files[0].startswith(_OUR_FOLDER)
-        )
+        own = [each for each in files if each.startswith(self._top or "")]
+        is_asked_by_side = own and not files[0].startswith(_OUR_FOLDER) and not any(map(self.serves_others, own))
+        return not self._top or bool(is_asked_by_side)
+
+    def serves_others(self, path: str) -> bool:
+        """pytest loads the conftest of a folder of tests even when it is sent to benchmarks elsewhere."""
+        folder, name = os.path.split(os.path.normpath(os.path.join(self._top or "", path)))
+        return name == "conftest.py" and not any(each.startswith(folder + os.sep) for each in self._tests)
 
 
-def start(top: str | None) -> None:
+def start(top: str | None, tests: Sequence[str] = ()) -> None:
     if path := os.environ.get(LOG_VARIABLE):
-        sys.meta_path.insert(0, _Log(path, top))
+        sys.meta_path.insert(0, _Log(path, top, tests))
 
 
 def note_loaded(own_files: Iterable[str]) -> None:
     for log in (each for each in sys.meta_path if isinstance(each, _Log)):
-        log.write(Kind.OWN_FILE, own_files)
+        log.write(Kind.OWN_FILE, (each for each in own_files if not log.serves_others(each)))
         log.write(Kind.LOADED, (name for name in list(sys.modules) if "." not in name))
 
 

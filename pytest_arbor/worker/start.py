@@ -80,7 +80,7 @@ def _work(read_fd: int, write_fd: int) -> NoReturn:
         if "tempfile" in sys.modules:
             sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
         imports.redirect(job.checkout, job.top, job.import_roots, job.built)
-        import_log.start(job.top)
+        import_log.start(job.top, job.paths or ())
         if job.mode == "measure":
             _shuffle_heap()
         importlib.import_module(f"{__package__}.session").run(job, channel)

@@ -73,15 +73,18 @@ def test_nor_does_a_node_whose_code_imports_what_pytest_has_loaded_already(proje
 
 def test_pins_that_change_nothing_for_the_benchmarks_stop_no_verdict(project):
     unused = ("ruff", "pytest", "pytest-benchmark", "pluggy", "packaging", "iniconfig", "memray", "psutil", "rich")
+    unused += ("bystander",)
 
     def files(version):
         pins = "".join(f"{name}=={version}\n" for name in unused)
         return {
-            "requirements.txt": f"speedy-lib>=0.{version}\n{pins}" + "newcomer==1\n" * (version - 1),
+            "requirements.txt": f"speedy-lib>=0.{version}\n{pins}" + "newcomer==1\nspeedy-lib\n" * (version - 1),
             "other/pyproject.toml": f"project.dependencies = ['speedy-lib=={version}']",
         }
 
     newcomer = {
+        "../installed/bystander.py": "",
+        "test_other/conftest.py": "import bystander",
         "../installed/newcomer.py": "",
         "../installed/newcomer-1.dist-info/METADATA": "Name: newcomer\nVersion: 1",
     }
