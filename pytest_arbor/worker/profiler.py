@@ -5,6 +5,7 @@ import contextlib
 import cProfile
 import functools
 import gc
+import itertools
 import linecache
 import os
 import statistics
@@ -15,13 +16,14 @@ from types import CodeType
 from typing import Any, Generic, TypeVar
 
 from . import memory, usage
-from .call_graph import COMPREHENSIONS, CallGraph, Overhead, comprehension_holders
+from .call_graph import COMPREHENSIONS, CallGraph, Overhead
 from .calls import Calls, Resumable
 from .explanation import Explain, Explanation, FunctionDetail
 from .footprint import collect_if_enabled
 from .line_timer import LineTimer, overhead_of_an_event
 from .messages import Job
 from .pauses import Pauses
+from .stack_sampler import Stack, StackSampler
 from .target import Arguments
 from .usage import Clocks
 
@@ -43,7 +45,7 @@ class Profiler:
         self._startup = contextlib.ExitStack()
         self._startup_time = self._startup_memory = None
         if job.startup_profile == "time":
-            self._startup_time = self._startup.enter_context(cProfile.Profile(builtins=False))
+            self._startup_time = StackSampler()
         elif job.startup_profile == "memory":
             self._startup_memory = self._startup.enter_context(memory.tracing(f"{job.log}.bin", self.is_test_file))
 
@@ -53,7 +55,7 @@ class Profiler:
     def end_startup(self) -> Explanation | None:
         self._startup.close()
         if self._startup_time:
-            return Explanation(functions=_largest(self._startup_seconds(self._startup_time)))
+            return Explanation(functions=_largest(self._startup_seconds(self._startup_time.stop())))
         return Explanation(lines=self._lines(self._startup_memory, kept=False)) if self._startup_memory else None
 
     def explain(self, calls: Calls, order: Explain) -> Resumable[Explanation]:
@@ -115,15 +117,16 @@ class Profiler:
             for name in own
         }
 
-    def _startup_seconds(self, profile: cProfile.Profile) -> dict[str, float]:
+    def _startup_seconds(self, stacks: Mapping[Stack, float]) -> dict[str, float]:
         """The time of each of the project's functions, with the libraries that it calls or imports."""
-        entries = {entry.code: entry for entry in profile.getstats() if isinstance(entry.code, CodeType)}
-        holders = comprehension_holders(list(entries))
         seconds: dict[str, float] = collections.defaultdict(float)
-        for code in filter(self._is_own, entries):
-            inner = sum(each.totaltime for each in entries[code].calls or () if self._is_own(each.code))
-            seconds[self._function_name(holders.get(code, code))] += entries[code].totaltime - inner
-        return seconds
+        for stack, spent in stacks.items():
+            # Where our own code comes first, the test is waiting for the controller.
+            known = (code for code in stack if self._is_own(code) or code.co_filename.startswith(_OUR_FOLDER))
+            callers = itertools.dropwhile(lambda code: code.co_name in COMPREHENSIONS, known)
+            if (code := next(callers, None)) and self._is_own(code):
+                seconds[self._function_name(code)] += spent
+        return {name: spent for name, spent in seconds.items() if spent > 0}
 
     def _is_own(self, code: CodeType | str) -> bool:
         return isinstance(code, CodeType) and code.co_filename.startswith(self._top)

@@ -94,8 +94,8 @@ def _scheduler_seconds(task: str, column: int) -> float:
         os.close(file)
 
 
-def seconds_queued() -> float:
-    return _scheduler_seconds("/proc/thread-self", 1)
+def seconds_queued(task: str = "/proc/thread-self") -> float:
+    return _scheduler_seconds(task, 1)
 
 
 def undisturbed_clock() -> float:

@@ -61,3 +61,11 @@ def test_a_brief_has_times_calls_callers_and_hot_lines_though_the_process_was_st
     assert float(re.search(r"middle \(work.py\): own [\d.]+%, cumulative (\d+)%, 1 call from total", brief)[1]) > 80
     assert float(re.search(r"([\d.]+)% work.py:11 `return sum\(range\(size\)\)`", brief)[1]) > 80
     assert "cumulative" not in str(repo.tree)
+
+
+def test_start_up_is_charged_once_to_the_function_that_spent_it(repo):
+    source = "import functools, time\n@functools.cache\ndef prepare():\n    time.sleep({})\n" + BASE + "prepare()\n"
+    repo.with_benchmark({"work.py": source.format(0)})
+    [profile] = repo.write({"work.py": source.format(0.4)}).judge("--arbor").result["profiles"]
+    # The test module imports it through library code, and must not be charged as well.
+    assert [each["place"] for each in profile["functions"] if each["candidate"] > 300] == ["prepare (work.py)"]

@@ -44,6 +44,5 @@ class Case:
         assert re.search(self.reason, run.reason, re.IGNORECASE), run.reason
         if self.place:
             [profile] = run.result["profiles"]
-            assert re.search(
-                self.place, " ".join(each[0]["place"] for each in (profile["functions"], profile["lines"]) if each)
-            )
+            firsts = " ".join(each[0]["place"] for each in (profile["functions"], profile["lines"]) if each)
+            assert re.search(self.place, firsts), run.output

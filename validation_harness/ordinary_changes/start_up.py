@@ -47,7 +47,7 @@ CASES = {
         """,
     ),
     "a heavy new import": Case(
-        "regressed", ONCE.format("import pandas", 0, "spin(2000)"), reason="to start up", place=r"work\.py"
+        "regressed", ONCE.format("import pandas", 0, "spin(2000)"), reason="to start up", place=r"\(work\.py"
     ),
     "a heavy new import that a plugin has loaded": Case(
         "regressed",
