@@ -6,15 +6,13 @@ import math
 import statistics
 from collections.abc import Callable, Sequence
 
-from ..worker.messages import Footprint, Timing
+from ..worker.messages import LEAST_LEAK_BYTES, Footprint, Timing
 from .evidence import Block, Pair, Reading, Sample
 
 Values = tuple[float, float]
 # Seconds of two batches that ran back to back.
 Clock = Callable[[Timing, Timing], Values]
 
-# Memory that grows by less than this in a long run is not told from the allocators' own doings.
-LEAST_LEAK_BYTES = 64 << 10
 FILLING_SHARE = 0.75
 # A first call is the real benchmark where later ones run no more lines than this, or this many times fewer.
 LOOK_UP_STEPS, SKIPPING_FACTOR = 30, 20

@@ -216,7 +216,7 @@ class Interleaver:
         self._add(long_run={version: LongRun(batches[version], weights[version], end[version]) for version in end})
 
     def _weigh(self, *, settle: bool) -> dict[str, Footprint]:
-        return self._ask(lambda _: messages.Weigh(settle), Footprint, at_once=True)
+        return self._ask(lambda _: messages.Weigh(settle, self._task.repeatable), Footprint, at_once=True)
 
     def _trace(self) -> None:
         with contextlib.ExitStack() as stack:
@@ -291,7 +291,7 @@ class Interleaver:
     def _limits(self, version: str, kind: type) -> tuple[float, float]:
         """Seconds after which a version has hung, and after which the budget has ended."""
         # The base sets the pace, and tracing slows a call down by any amount.
-        is_traced = kind in (Peak, Explanation) or self._task.close_look
+        is_traced = kind in (Peak, Explanation, Footprint) or self._task.close_look
         patience = self._patience(None if version == BASE or is_traced else self.longest_wait)
         left = self._seconds_left()
         if any(each.cause is Cause.OVER_BUDGET for each in self._failures.values()):

@@ -17,7 +17,7 @@ from ..result import (
     TIME,
 )
 from ..stats.sequential import trimmed_mean
-from ..worker.messages import Footprint
+from ..worker.messages import LEAST_LEAK_BYTES, Footprint
 from . import costs
 from .costs import Values
 from .evidence import Pair, Sample
@@ -210,7 +210,7 @@ class SeriesReader:
         )
         allowance = max(self._allowances.megabytes, self._allowances.share * series.base)
         if base_leaks != candidate_leaks:
-            allowance = costs.LEAST_LEAK_BYTES / MEGABYTE
+            allowance = LEAST_LEAK_BYTES / MEGABYTE
         series = replace(series, allowance=allowance + self._child_megabytes)
         if not (base_leaks or candidate_leaks):
             return series

@@ -26,7 +26,8 @@ def progress_display(console: Console) -> Iterator[Callable[[Progress], None]]:
     """Yields a function that any thread may call, as often as it likes."""
     # FORCE_COLOR makes a log pass for a terminal, and some CI systems give their jobs a real one.
     if not (console.is_interactive and console.file.isatty()) or os.environ.get("CI"):
-        yield _PlainLines(console).update
+        with contextlib.closing(_PlainLines(console)) as lines:
+            yield lines.update
         return
     line = _LiveLine(console)
     with Live(
@@ -45,14 +46,32 @@ class _PlainLines:
         self._console = console
         self._lock = threading.Lock()
         self._started = self._printed = monotonic()
+        # What is under way, if no line has said so yet.
+        self._untold: Progress | None = None
         self._stage: str | None = None
+        self._closed = threading.Event()
+        threading.Thread(target=self._tell_the_rest, daemon=True).start()
 
     def update(self, progress: Progress) -> None:
         with self._lock:
-            now = monotonic()
-            if progress.stage == self._stage and now - self._printed < SECONDS_BETWEEN_LINES:
-                return
-            self._stage, self._printed = progress.stage, now
+            self._untold = progress
+            self._print_if_due()
+
+    def close(self) -> None:
+        with self._lock:
+            self._untold = None
+            self._closed.set()
+
+    def _tell_the_rest(self) -> None:
+        """A slow call may have begun just after a line, and then no other update comes."""
+        while not self._closed.wait(1 / REFRESHES_A_SECOND):
+            with self._lock:
+                self._print_if_due()
+
+    def _print_if_due(self) -> None:
+        progress, now = self._untold, monotonic()
+        if progress and (progress.stage != self._stage or now - self._printed >= SECONDS_BETWEEN_LINES):
+            self._untold, self._stage, self._printed = None, progress.stage, now
             sheet = Sheet(self._console)
             words = sheet.spell(f"{progress.stage} {_status(progress)}".rstrip())
             sheet.line((f"[{_clock(now - self._started)}] ", "quiet"), (clip(words, MAX_LINE), "plain"))

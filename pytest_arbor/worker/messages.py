@@ -14,6 +14,8 @@ StartupProfile = Literal["", "time", "memory"]
 BAD_MARKER = "@pytest.mark.arbor"
 # Counting the lines that code runs stops here. So many take long enough to be timed instead.
 MAX_STEPS = 50_000
+# Memory that grows by less than this in a long run is not told from the allocators' own doings.
+LEAST_LEAK_BYTES = 64 << 10
 
 
 class Cause(str, enum.Enum):
@@ -238,7 +240,7 @@ class Observed:
     data_files: list[tuple[str, str]] = field(default_factory=list)
     # Each data file that was opened while a module of the side was imported, with that module's file.
     read_on_import: list[tuple[str, str]] = field(default_factory=list)
-    # The modules of libraries that the side's modules use, and that pytest's plugins had loaded before them.
+    # The modules of libraries that the side's code imports, and that pytest's plugins had loaded before them.
     preloaded_imports: tuple[str, ...] = ()
     # Folders of the side that its code listed.
     listed: list[str] = field(default_factory=list)
@@ -299,6 +301,8 @@ class Weigh:
     """Report the growth since the first `Weigh`. With `settle`, after a collection if the collector is on."""
 
     settle: bool
+    # Whether the test allows more calls, to find out if what has grown has a limit.
+    may_call: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from .channel import Channel
 from .explanation import Explain
 from .footprint import Gauge, collect_if_enabled
 from .inputs import watch_for_exhaustion
-from .messages import Footprint, Job, Timing
+from .messages import LEAST_LEAK_BYTES, Footprint, Job, Timing
 from .observer import Observer
 from .outputs import CloseRecorder, OutputRecorder, describe_result, lazy_kind
 from .profiler import Profiler
@@ -95,7 +95,7 @@ class Meter:
             case messages.Inspect():
                 return (yield from self._inspect())
             case messages.Weigh():
-                return self._weigh(command)
+                return (yield from self._weigh(command))
             case messages.Trace():
                 return (yield from self._trace())
         assert isinstance(command, Explain)
@@ -188,12 +188,14 @@ class Meter:
             found = self._observer.add_to(found, self.calls.result)
         return found
 
-    def _weigh(self, command: messages.Weigh) -> Footprint:
+    def _weigh(self, command: messages.Weigh) -> Resumable[Footprint]:
         if command.settle:
             collect_if_enabled()
-        bounded, gauge = self._long_run = self._long_run or (BoundedContainers(), Gauge())
+        bounded, gauge = self._long_run = self._long_run or (BoundedContainers(self.calls), Gauge())
         found = gauge.read()
-        filling, left_to_fill = bounded.growth() if command.settle else (0, 0)
+        if not command.settle or found.heap < LEAST_LEAK_BYTES:
+            return found
+        filling, left_to_fill = yield from bounded.growth(may_call=command.may_call)
         return replace(found, filling=filling, left_to_fill=left_to_fill)
 
     def _trace(self) -> Resumable[messages.Peak]:

@@ -5,17 +5,16 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from types import FrameType, FunctionType, ModuleType
+from types import FrameType
 from typing import Any
 
+from .free_imports import FreeImports
 from .inputs import named_inputs
 from .messages import MAX_STEPS, Inspection, Observed
-from .outputs import own_modules
 from .structure import leaves
 from .target import Arguments, Target
 
 MAX_COMMANDS = 200
-_ALWAYS_LOADED = {*sys.stdlib_module_names, "pytest", "_pytest", "__main__"}
 _CODE_SUFFIXES = (".py", ".pyc", ".so", ".pyd")
 _SYSTEM_FOLDERS = (f"{sys.prefix}/lib", f"{sys.base_prefix}/lib", "/proc/", "/sys/", "/etc/", "/usr/")
 
@@ -35,13 +34,13 @@ class Observer:
         self._commands: set[tuple[str, bool]] = set()
         self._compiled = False
         self._steps = 0
-        # The libraries that were loaded when the side's first module began to run.
-        self._preloaded: set[str] | None = None
+        self._free_imports = FreeImports(self._top)
         sys.addaudithook(self._hear)
 
     def start_test(self) -> None:
         self._found = Observed()
         self._first_values: list[object] = []
+        self._free_imports.listen()
         self._start_setup()
 
     def _start_setup(self) -> None:
@@ -89,7 +88,7 @@ class Observer:
             self._found,
             data_files=sorted(self._opened_by),
             read_on_import=sorted(self._read_on_import),
-            preloaded_imports=tuple(sorted(_modules_in_use(self._top) & (self._preloaded or set()))),
+            preloaded_imports=self._free_imports.stop(),
             listed=sorted(self._listed),
             commands=sorted(self._commands),
         )
@@ -146,8 +145,8 @@ class Observer:
             path = os.path.abspath(os.fsdecode(details[0]))
             if path.startswith(self._top) and self._nearest_own(sys._getframe()):
                 self._listed.add(self._relative(path))
-        elif event == "exec" and self._preloaded is None and details[0].co_filename.startswith(self._top):
-            self._preloaded = {name for name in sys.modules if name.partition(".")[0] not in _ALWAYS_LOADED}
+        elif event == "exec" and details[0].co_filename.startswith(self._top):
+            self._free_imports.side_begins()
         elif event in ("compile", "import"):
             self._compiled = True
         elif event in ("subprocess.Popen", "os.posix_spawn"):
@@ -168,14 +167,6 @@ class Observer:
 
     def _relative(self, path: str) -> str:
         return path.removeprefix(self._top).replace(os.sep, "/")
-
-
-def _modules_in_use(top: str) -> set[str]:
-    """Those that the side's modules hold, whole or by a class or a function."""
-    values = [value for module in own_modules(top).values() for value in list(vars(module).values())]
-    return {each.__name__ for each in values if type(each) is ModuleType} | {
-        str(each.__module__) for each in values if issubclass(type(each), type | FunctionType)
-    }
 
 
 def _compiled_patterns() -> int:

@@ -33,6 +33,7 @@ def _plain_environment(monkeypatch):
 
 def test_a_log_gets_each_stage_and_a_line_every_ten_seconds(monkeypatch):
     log, now = io.StringIO(), 0
+    monkeypatch.setattr(progress, "REFRESHES_A_SECOND", 1e-3)  # Only updates print.
     monkeypatch.setattr(progress, "monotonic", lambda: now)
     with progress.progress_display(make_console(log)) as update:
         update(Progress("Testing"))
@@ -44,6 +45,18 @@ def test_a_log_gets_each_stage_and_a_line_every_ten_seconds(monkeypatch):
         "[0:10] Measuring 10/30 (pair 2)",
         "[0:20] Measuring 20/30 (pair 2)",
     ]
+
+
+def test_a_log_names_a_slow_call_that_began_just_after_a_line(monkeypatch):
+    log, now = Terminal(), 0
+    monkeypatch.setenv("CI", "1")
+    monkeypatch.setattr(progress, "monotonic", lambda: now)
+    with progress.progress_display(make_console(log)) as update:
+        update(Progress("Measuring", detail="test_quick"))
+        update(Progress("Measuring", 2, 5000, "test_slow"))
+        now = 10
+        assert log.counted.wait(30)
+    assert "test_slow" in log.getvalue()
 
 
 def test_threads_share_one_line_of_inert_text():

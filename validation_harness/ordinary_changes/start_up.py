@@ -49,9 +49,9 @@ CASES = {
     "a heavy new import": Case(
         "regressed", ONCE.format("import pandas", 0, "spin(2000)"), reason="to start up", place=r"\(work\.py"
     ),
-    "a heavy new import that a plugin has loaded": Case(
+    "a heavy new import, in a function, that a plugin has loaded": Case(
         "regressed",
-        ONCE.format("from pandas import DataFrame", 0, "spin(2000)"),
+        ONCE.format("", "«0¦load()»", "spin(2000)") + "def load():\n    from pandas import DataFrame\n",
         reason="to start up",
         files={"pytest.ini": "[pytest]\naddopts = -p pandas\n"},
     ),

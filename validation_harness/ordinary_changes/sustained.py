@@ -153,6 +153,18 @@ CASES = {
     "a bounded cache that no run could fill": Case(
         "passes", RECORDS.format(BOUNDED.format("«1¦20_000»"), "render(next(numbers))")
     ),
+    "a cache whose own code bounds it": Case(
+        "passes",
+        """
+        import itertools
+        numbers, texts = itertools.count(), {}
+        def run():
+            if len(texts) >= «1¦20_000»:
+                del texts[next(iter(texts))]
+            texts[next(numbers)] = bytes(250)
+            return spin(20_000)
+        """,
+    ),
     "a bounded cache that will hold 200 MB": Case(
         "regressed", RECORDS.format(BOUNDED.format("«1¦500_000»"), "render(next(numbers))"), reason=r"keeps \d{3} MB"
     ),
