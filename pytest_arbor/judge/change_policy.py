@@ -52,6 +52,7 @@ class ChangePolicy:
         result.fail_over = self.fail_over or review.settings.fail_over
         pair, limit = (BASE, BASE if result.measured_alone else CANDIDATE), CostLimit(result.fail_over)
         own = shards.share_of(self.shard, facts.benchmarks) if self.shard else facts.benchmarks
+        review.analysis.shards = self.shard.count if self.shard else 1
         chosen = Editions(review, pair, lambda name: bool(self._waivers(name))).choose(own)
         measured = review.comparable(chosen)
         main = self._settle(review, measured, pair, limit)
@@ -79,7 +80,6 @@ class ChangePolicy:
     def _settle(self, review: Review, measured: list[Benchmark], pair: Pair, limit: CostLimit) -> list[Contrast]:
         """Each benchmark's time and memory. Asks for the blocks that they lack."""
         contrasts = review.contrasts(measured, _MAIN_METRICS, pair)
-        contrasts = shards.beside_other_shards(self.shard, contrasts) if self.shard else contrasts
         found = {(each.benchmarks[0], each.metric): each for each in contrasts}
         for metric in _MAIN_METRICS:
             for benchmark in measured:

@@ -34,6 +34,8 @@ class Analysis:
         self._allowances = allowances
         self._family = family
         self._closed = closed
+        # Jobs that share the verdict. Each may have as many erratic rows as this one sees, and takes the same risk.
+        self.shards = 1
         self._readers: dict[tuple[Benchmark, Pair], SeriesReader] = {}
         self._contrasts: dict[tuple[Benchmark, str, Pair], Contrast | None] = {}
         self._jumps: dict[Pair, list[float]] = {}
@@ -117,7 +119,7 @@ class Analysis:
             return found
         jumps, size = self._jumps_of(pair), abs(found.center)
         others = len(jumps) - bisect.bisect_left(jumps, size) - (own_jump >= size and metric in (THROUGHPUT, MEMORY))
-        return estimate(samples, family, erratic=max(0, others))
+        return estimate(samples, family, erratic=(1 + max(0, others)) * self.shards - 1)
 
     def _jumps_of(self, pair: Pair) -> list[float]:
         """For each row, how far its blocks lie apart. Sorted."""

@@ -1,6 +1,7 @@
 """Leases cores one by one, so that runs on one machine never measure on the same core."""
 
 import contextlib
+import functools
 import os
 import random
 import time
@@ -87,8 +88,12 @@ class Cores:
             Path(f"{lock.lock_file}.holder").write_bytes(os.fsencode(self._holder))
         return True
 
+    @functools.cached_property
+    def _folder(self) -> Path:
+        return lasting_folder("cores")
+
     def _lock(self, name: str) -> filelock.BaseFileLock:
-        return filelock.FileLock(lasting_folder("cores") / f"{name}.lock", thread_local=False)
+        return filelock.FileLock(self._folder / f"{name}.lock", thread_local=False)
 
 
 def _holder_of(lock: filelock.BaseFileLock) -> str:
