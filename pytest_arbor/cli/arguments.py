@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from ..errors import UsageError
 from ..tree.model import KINDS
+from . import history_arguments
 
 _DURATION = re.compile(r"(?:([0-9.]+)h)?(?:([0-9.]+)m)?(?:([0-9.]+)s?)?")
 
@@ -109,6 +110,8 @@ def build_parser() -> argparse.ArgumentParser:
     merge.add_argument("files", type=Path, nargs="+", metavar="FILE")
     merge.add_argument("--markdown", type=Path, metavar="PATH", help="write the result as Markdown")
     merge.add_argument("--junitxml", type=Path, metavar="PATH", help="write the result as JUnit XML")
+
+    history_arguments.add_commands(add, duration)
 
     harvest = add("harvest", "apply the best node's patch to the current branch")
     harvest.add_argument("id", nargs="?", metavar="ID", help="default: the best node")

@@ -211,6 +211,24 @@ def do_merge(args: Namespace) -> int:
     return run_merge(args)
 
 
+def do_compare(args: Namespace) -> int:
+    from .history import run_compare
+
+    return run_compare(_project(args), args)
+
+
+def do_bisect(args: Namespace) -> int:
+    from .history import run_bisect
+
+    return run_bisect(_project(args), args)
+
+
+def do_history(args: Namespace) -> int:
+    from .history import run_history
+
+    return run_history(_project(args), args)
+
+
 def do_harvest(args: Namespace) -> int:
     from .judging import harvest
 

@@ -1,0 +1,1 @@
+"""Writing benchmarks and hold-out tests from recorded calls."""

@@ -1,0 +1,1 @@
+"""Comparing commits, finding the one that brought a cost, and charting many."""
