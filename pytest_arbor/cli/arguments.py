@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -43,6 +44,14 @@ def count(text: str) -> int:
     return int(text)
 
 
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """argparse would take what follows `capture`'s `--` for more targets."""
+    parser, end = build_parser(), words.index("--") if "--" in words else len(words)
+    if "capture" in words[:end] and parser.parse_known_args(words[:end])[0].command == "capture":
+        return parser.parse_args(words[:end], argparse.Namespace(recorded_command=list(words[end + 1 :])))
+    return parser.parse_args(words)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="pytest-arbor",
@@ -61,6 +70,11 @@ def build_parser() -> argparse.ArgumentParser:
         if node:
             command.add_argument("id", metavar="ID", help="a node's id")
         return command
+
+    capture = add("capture", "write benchmarks and a hold-out from the calls that COMMAND or the unit suite makes")
+    capture.usage = "pytest-arbor capture [--json] [--accept] [TARGET ...] [-- COMMAND ...]"
+    capture.add_argument("targets", nargs="*", metavar="TARGET", help="a dotted name; default: the costliest ones")
+    capture.add_argument("--accept", action="store_true", help="store what the recorded calls give now")
 
     init = add("init", "create the tree at HEAD")
     init.add_argument("--objective", metavar="TEXT", help="what the search is for")

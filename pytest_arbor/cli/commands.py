@@ -38,6 +38,12 @@ def _remark(*lines: str) -> None:
         print(line, file=sys.stderr)
 
 
+def do_capture(args: Namespace) -> int:
+    from .capture import run_capture
+
+    return run_capture(_project(args), args)
+
+
 def do_init(args: Namespace) -> int:
     from ..search import start
 

@@ -4,14 +4,14 @@ import io
 import sys
 from collections.abc import Sequence
 
-from .arguments import build_parser
+from .arguments import parse
 from .exits import guarded
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = build_parser().parse_args(argv)
+    arguments = parse(sys.argv[1:] if argv is None else argv)
 
     def dispatch() -> int:
         from . import commands

@@ -30,7 +30,8 @@ Calls = dict[str, tuple[LongCall, object]]
 MAX_NODES_SHOWN = 100
 HEARTBEAT_SECONDS, POLL_SECONDS = 4.0, 0.05
 _INSTRUCTIONS = (
-    "Searches for a faster or leaner version of this project. Repeat: `next` for a brief, `propose` one "
+    "Searches for a faster or leaner version of this project. If it has no benchmarks, `capture` writes them: have "
+    "them committed before `init`. Repeat: `next` for a brief, `propose` one "
     "hypothesis, `checkout` its workspace and edit there, `submit`, `evaluate`. "
     "`combine` the nodes that `next` suggests, so that gains add up. `harvest` applies the best node."
 )
@@ -133,6 +134,17 @@ def _build(location: Project, hooks: HookRelay, calls: Calls) -> MCPServer[None]
         if name not in calls:
             raise ToolError(f"There is no such call. This server has had: {', '.join(calls) or 'none'}.")
         return name, calls[name][0]
+
+    @server.tool()
+    async def capture(
+        context: Context[None], targets: list[str] | None = None, command: list[str] | None = None
+    ) -> View:
+        """Write benchmarks and a hold-out from the calls that `command`, or else the unit suite, makes to `targets`.
+
+        Targets are dotted names, by default the costliest entry points. The files must be committed before `init`.
+        Slow: after a time-out, call `result`.
+        """
+        return await long_call(context, "capture", targets=targets or [], command=command or [])
 
     @server.tool()
     async def baseline(context: Context[None]) -> View:

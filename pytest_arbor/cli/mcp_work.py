@@ -4,12 +4,14 @@ import json
 import os
 import signal
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TextIO
 
 import msgspec
 from pluggy import HookRelay
 
+from ..capture.command import capture
 from ..errors import ArborError
 from ..judge.node import evaluate_node, take_baseline
 from ..judge.request import Options
@@ -33,6 +35,8 @@ def _perform(project: Project, tool: str, given: dict[str, Any], options: Option
             return sweep_view(sweep(project, given["target"], given["values"], given["parent"], options))
         case "recheck":
             return recheck_view(recheck(project, options))
+        case "capture":
+            return asdict(capture(project, given["targets"], given["command"], options.on_progress))
     return harvest_view(harvest(project, given["id"], options, commit=given["commit"]))
 
 

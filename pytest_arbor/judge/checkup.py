@@ -118,7 +118,8 @@ def _diagnoses(project: Project, options: Options) -> Iterator[Diagnosis]:
         elif project.tree_path.exists():
             yield (
                 "warning",
-                "There is none. Mark tests `arbor_holdout`, or put them under validation_harness/.",
+                "There is none. Mark tests `arbor_holdout`, put them under validation_harness/, or have "
+                "`pytest-arbor capture` write some.",
             )
         else:
             yield "ok", "There is none, and --arbor and --arbor-gate need none."

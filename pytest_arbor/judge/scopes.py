@@ -18,7 +18,7 @@ MOST_LISTED = 8
 NO_BENCHMARKS = (
     "No benchmark was found, so nothing could be measured. A benchmark is a test that uses the `benchmark` or "
     "`arbor` fixture, or has the `benchmark` marker. pytest collects none, and no other file of the project or "
-    "of your selection holds one."
+    "of your selection holds one. `pytest-arbor capture` writes benchmarks from the calls that your tests make."
 )
 
 
