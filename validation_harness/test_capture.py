@@ -46,6 +46,19 @@ def test_every_form_of_call(tmp_path):
     assert failed == [f"test_lib_{name}_is_unchanged" for name in ("shout", "sort_in_place", "words")]
 
 
+def test_a_target_that_deletes_its_path_is_never_called_with_a_varied_one(tmp_path):
+    repo = project(tmp_path / "project")
+    # It waits for good on any path but the two that the script gives it, which `capture` would report.
+    trap = "    if path not in ('victim', ''):\n        time.sleep(3600)\n    if path and os.path.exists(path):"
+    script = "import lib\nopen('victim', 'w').close()\nlib.discard('victim'), lib.discard(''), lib.tidy('name')"
+    repo.commit({"lib.py": LIBRARY.replace("    if os.path.exists(path):", trap), "examples/use.py": script})
+    discard, tidy = capture(repo, "discard", "tidy").result["targets"]
+    assert "It deletes files, so no input was varied." in discard["notes"]
+    assert calls_in(repo, f"{HOLDOUT}/lib.discard.jsonl") == ["lib.discard('')"]
+    assert ("blocked" in tidy["notes"][0], tidy["variants"]) == (True, 0)
+    assert (repo.path / "precious").exists()
+
+
 def test_an_agent_captures_before_init_and_the_verdicts_follow(repo):
     mcp = pytest.importorskip("mcp")
     repo.commit({".gitignore": "__pycache__/\n", "pyproject.toml": "", "text.py": TEXT, "tests/test_text.py": TESTS})

@@ -66,7 +66,7 @@ def capture(
         if count := len(recording.changes()):
             raise UsageError(
                 f"{count} stored call(s) to {recording.header.target} now give something else, and capturing again "
-                "would hide that. `pytest --arbor-holdout` shows them, and `pytest-arbor capture --accept` accepts them."
+                "would hide that. `pytest --arbor-holdout` shows them, and `pytest-arbor capture --accept` takes them."
             )
     with scratch_space() as scratch:
         seen, status = watch(code, targets, command, scratch)
@@ -106,8 +106,9 @@ def accept(project: Project, targets: Sequence[str]) -> tuple[list[str], list[st
     code = Code.of(project)
     files, changes = Generated(code), []
     recordings = _stored(files, targets)
-    if missing := set(targets) - {each.path.stem for each in recordings} or not recordings:
-        what = "anything" if missing is True else listed(sorted(missing))
+    missing = sorted(set(targets) - {each.path.stem for each in recordings})
+    if missing or not recordings:
+        what = listed(missing) or "anything"
         raise UsageError(f"There is no recording of {what} to accept. `pytest-arbor capture` makes one.")
     revised = []
     for recording in recordings:

@@ -29,7 +29,10 @@ class Call:
         if not isinstance(node, ast.Call):
             raise ValueError(f"{expression} is not a call")
         self._names = {"PROJECT": root, "after": after, "rebuild": rebuild, "__partial__": functools.partial}
-        for top, *parts in map(lambda name: name.split("."), _dotted_names(node)):
+        names = list(_dotted_names(node))
+        # Whether making its arguments changes an object.
+        self.has_steps = "after" in names
+        for top, *parts in (name.split(".") for name in names):
             if top not in ("it", "PROJECT", "after", "rebuild") and not hasattr(builtins, top):
                 found = self._names[top] = importlib.import_module(top)
                 for part in parts:

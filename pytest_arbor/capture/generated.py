@@ -37,15 +37,15 @@ After a deliberate change of behaviour, run `pytest-arbor capture --accept`.
 
 from pathlib import Path
 
-{% if is_holdout %}
 import pytest
-{% endif %}
 from pytest_arbor.capture.recording import Recording
 
 {% if is_holdout %}
-pytestmark = pytest.mark.arbor_holdout
-
+pytestmark = [pytest.mark.arbor_holdout, pytest.mark.filterwarnings("ignore")]
+{% else %}
+pytestmark = pytest.mark.filterwarnings("ignore")
 {% endif %}
+
 HERE = Path(__file__).parent
 {% for name, recording in recordings %}
 {{ name | upper }} = Recording(HERE / "{{ recording.path.name }}")

@@ -26,13 +26,14 @@ from ..worker.target import Completer
 from .expressions import Call, caches
 from .guard import Guard, disconnect
 from .outline import Outliner, preview
-from .replay import Behaviour, Order, Outcome
+from .replay import FINISHED, Behaviour, Order, Outcome
 
 # A probe makes a call several times slower, so it leaves a long one after so many events.
 _MOST_EVENTS = 300_000
 # Times the median, and seconds. One test of a size limit would otherwise take the time of all variants.
 _OUTLIER, _NEVER_AN_OUTLIER = 20, 0.05
-_CLOCKS = ("time", "time_ns", "datetime.now", "datetime.utcnow", "date.today", "datetime.today")
+_CLOCKS = ("time", "time_ns", "localtime", "gmtime", "ctime", "asctime", "strftime")
+_CLOCK_METHODS = (".now", ".utcnow", ".today")
 _CHANCE = ("urandom", "getpid", "getcwd", "uname", "getuid", "getlogin", "gethostname")
 _IMMUTABLE = (str, bytes, int, float, bool, type(None))
 
@@ -90,7 +91,8 @@ class Player:
         inputs = _inputs(prepared)
         others = _inputs(call.prepare()) if probe == "sources" else inputs
         shared = [one for one, other in zip(inputs, others, strict=True) if one is other and inputs is not others]
-        before, error = outline(shared), None
+        shared = [each for each in shared if not isinstance(each, tuple | frozenset)]
+        before, error = self._state_of(shared), None
         with self._probing(outcome):
             started = time.process_time()
             try:
@@ -111,8 +113,11 @@ class Player:
             outcome.cached = sum(each.cache_info().currsize for each in caches(self._order.packages))
         if isinstance(error, MemoryError | RecursionError | ImportError) or getattr(error, "errno", None):
             outcome.problem = f"it raises {raises}, which depends on the machine"
-        elif outline(shared) != before:
+        elif self._state_of(shared) != before or (shared and call.has_steps):
             outcome.problem = "it changes an object that all callers share"
+
+    def _state_of(self, values: list[object]) -> object:
+        return self._outliner.outline([(each, getattr(each, "__dict__", None)) for each in values])
 
     @contextlib.contextmanager
     def _limiting_time(self) -> Iterator[None]:
@@ -167,7 +172,7 @@ class Player:
                 sys.setprofile(None)
             elif event == "c_call":
                 name = function.__qualname__
-                if name in _CLOCKS and frame.f_globals.get("__name__") != "logging":
+                if (name in _CLOCKS or name.endswith(_CLOCK_METHODS)) and frame.f_globals.get("__name__") != "logging":
                     outcome.problem = "it reads the date or the time"
                 elif name in _CHANCE or function.__self__ is random.random.__self__:  # type: ignore[attr-defined]
                     outcome.problem = "it draws random numbers, or asks about its process or machine"
@@ -210,4 +215,4 @@ def main() -> None:
             stream.write(msgspec.json.encode(outcome) + b"\n")
             if time.process_time() > deadline or (outcome.effect and order.stops_at_effect):
                 break
-    os._exit(0)  # Whatever the code has left for the end, or in a thread, does not run.
+    os._exit(FINISHED)  # Whatever the code has left for the end, or in a thread, does not run.

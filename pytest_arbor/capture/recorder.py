@@ -29,8 +29,8 @@ PLAN_VARIABLE = "PYTEST_ARBOR_CAPTURE"
 CALLS_AT_EACH_STRIDE = 1000
 MAX_LOG_BYTES, MAX_KNOWN_OBJECTS, MAX_KNOWN_PARTS = 32 << 20, 20_000, 200
 _CONSTRUCTORS = ("__init__", "__new__")
-_OPERATORS = ["call", "str", "eq", "lt", "le", "gt", "ge", "add", "sub", "mul", "truediv", "and", "or", "getitem", "setitem", "contains"]
-_PUBLIC_DUNDERS = {*_CONSTRUCTORS, *(f"__{name}__" for name in _OPERATORS)}
+_OPERATORS = "call str eq lt le gt ge add sub mul truediv and or getitem setitem contains"
+_PUBLIC_DUNDERS = {*_CONSTRUCTORS, *(f"__{name}__" for name in _OPERATORS.split())}
 # Taken now, since tests replace them.
 _open, _write, _close = os.open, os.write, os.close
 
@@ -93,6 +93,9 @@ class Recorder:
 
     def _load(self, run: Callable[[ModuleType], None], module: ModuleType) -> None:
         run(module)
+        self._aside(self._watch_module, module)
+
+    def _watch_module(self, module: ModuleType) -> None:
         if vars(module).get("__file__") in self._sources:
             self._watch_members(module, module.__name__, "")
         for target in self._targets:

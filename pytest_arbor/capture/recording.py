@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,9 @@ Prepared = list["functools.partial[Any]"]
 class Recording:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._complete = Completer().keeping(lambda call: call())
+        completer = Completer()
+        self._complete = completer.keeping(lambda call: call())
+        weakref.finalize(self, completer.close)
 
     @functools.cached_property
     def _lines(self) -> list[tuple[int, bytes]]:

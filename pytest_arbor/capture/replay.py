@@ -13,6 +13,8 @@ from ..errors import MachineFault
 from .outline import Attributes
 
 HANGS = "it crashes or takes too long"
+# The exit status of a process that no call has ended, as `os._exit(0)` might.
+FINISHED = 77
 _START = "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from {} import main; main()"
 
 
@@ -84,7 +86,7 @@ def replay(order: Order, environment: Mapping[str, str] | None = None, *, most_h
         with contextlib.suppress(msgspec.DecodeError):  # A call that is given a descriptor's number may write there.
             for line in done.stdout.split(b"\n")[1:-1]:
                 outcomes.append(msgspec.json.decode(line, type=Outcome))
-            if not done.returncode:
+            if done.returncode == FINISHED:
                 break
         outcomes.append(Outcome(problem=HANGS, all_seconds=order.timeout))
     return outcomes

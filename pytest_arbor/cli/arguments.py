@@ -47,7 +47,9 @@ def count(text: str) -> int:
 def parse(words: Sequence[str]) -> argparse.Namespace:
     """argparse would take what follows `capture`'s `--` for more targets."""
     parser, end = build_parser(), words.index("--") if "--" in words else len(words)
-    if "capture" in words[:end] and parser.parse_known_args(words[:end])[0].command == "capture":
+    start = _Parser(prog=parser.prog, add_help=False)
+    start.add_argument("--tree")
+    if start.parse_known_args(words[:end])[1][:1] == ["capture"]:
         return parser.parse_args(words[:end], argparse.Namespace(recorded_command=list(words[end + 1 :])))
     return parser.parse_args(words)
 

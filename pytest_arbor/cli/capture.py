@@ -61,4 +61,4 @@ def _captured(report: Report) -> Iterator[str]:
     yield from (f"Wrote {path}" for path in report.files)
     yield from report.notes
     yield "The .jsonl files hold real arguments and results. Look through them for secrets before you commit them."
-    yield "Next: commit them, change the code, and run `pytest --arbor`, or `pytest --arbor-gate HEAD` for the hold-out too."
+    yield "Next: commit them, change the code, and run `pytest --arbor`. `--arbor-gate HEAD` adds the hold-out."

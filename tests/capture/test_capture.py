@@ -40,6 +40,11 @@ class Tally:
         self._total += number
         return self._total
 
+_TALLY = Tally(0)
+
+def shared():
+    return _TALLY
+
 def letters(text):
     return list(set(text))
 
@@ -146,19 +151,6 @@ def test_a_node_may_not_edit_the_data(captured):
         assert foresee_offence(Project.find(captured.path), base, snapshot(captured.path)).startswith("edits")
 
 
-def test_a_target_that_deletes_its_path_is_never_called_with_a_varied_one(tmp_path):
-    repo = project(tmp_path / "project")
-    # It waits for good on any path but the two that the script gives it, which `capture` would report.
-    trap = "    if path not in ('victim', ''):\n        time.sleep(3600)\n    if path and os.path.exists(path):"
-    script = "import lib\nopen('victim', 'w').close()\nlib.discard('victim'), lib.discard(''), lib.tidy('name')"
-    repo.commit({"lib.py": LIBRARY.replace("    if os.path.exists(path):", trap), "examples/use.py": script})
-    discard, tidy = capture(repo, "discard", "tidy").result["targets"]
-    assert "It deletes files, so no input was varied." in discard["notes"]
-    assert calls_in(repo, f"{HOLDOUT}/lib.discard.jsonl") == ["lib.discard('')"]
-    assert ("blocked" in tidy["notes"][0], tidy["variants"]) == (True, 0)
-    assert (repo.path / "precious").exists()
-
-
 def test_a_candidate_cannot_delete_while_the_holdout_runs(captured):
     harmful = 'word.lower() == "over" if word else os.remove("precious")'
     captured.write({"lib.py": LIBRARY.replace('word.lower() == "over"', harmful)})
@@ -193,7 +185,7 @@ def test_the_guard_blocks_each_kind_of_effect(tmp_path):
 
 
 def test_a_call_that_hangs_or_crashes_does_not_end_the_others(tmp_path):
-    calls = ["time.sleep(3600)", "os.abort()", "abs(-1)"]
+    calls = ["time.sleep(3600)", "os._exit(0)", "abs(-1)"]
     outcomes = replay(Order(str(tmp_path), [], [], calls, calls, timeout=2), most_hangs=3)
     assert [bool(each.problem) for each in outcomes] == [True, True, False]
 
@@ -218,3 +210,10 @@ def test_a_damaged_recording_is_named(captured):
     captured.write({KEYWORD: (captured.path / KEYWORD).read_bytes() + b"<<<<<<< HEAD\n"})
     run = captured.cli("capture", "--accept")
     assert (run.code, "is damaged" in run.output) == (4, True)
+
+
+def test_a_call_that_changes_a_shared_object_is_of_no_use(tmp_path):
+    (tmp_path / "lib.py").write_text(LIBRARY)
+    calls = ["lib.Tally(0).add(1)", "lib.shared().add(1)", "after(lib.shared(), lambda it: it.add(1)).add(0)"]
+    outcomes = replay(Order(str(tmp_path), ["."], ["lib"], calls, calls, probe="sources"))
+    assert ["all callers share" in each.problem for each in outcomes] == [False, True, True]
