@@ -3,6 +3,7 @@
 An oracle draws calls to the public API from a grammar of its input. It shares nothing with `capture`.
 """
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -116,8 +117,8 @@ def isodate_oracle(rng):
         yield partial(there_and_back, "duration", duration(), rng.random() < 0.7)
         yield partial(formatted, "datetime", f"{date()}T{time()}", "%Y %C %m %d %j %W %w %H %M %S %f %z %Z %h")
         yield partial(formatted, "duration", duration(), "%Y %m %d %H %M %S %f %W %P %p")
-        yield lambda day=date(), span=duration(): isodate.parse_date(day) + isodate.parse_duration(span)
-        yield lambda one=duration(), other=duration(): isodate.parse_duration(one) - isodate.parse_duration(other)
+        yield partial(lambda day, span: isodate.parse_date(day) + isodate.parse_duration(span), date(), duration())
+        yield partial(lambda *spans: operator.sub(*map(isodate.parse_duration, spans)), duration(), duration())
 
 
 def sqlparse_oracle(rng):
@@ -223,7 +224,7 @@ _LIBRARIES = (
                 (
                     ISODATES,
                     "isodates = build_date_regexps(yeardigits, expanded)",
-                    "isodates = DATE_REGEX_CACHE.get((yeardigits, expanded)) or build_date_regexps(yeardigits, expanded)",
+                    "key = yeardigits, expanded\n    isodates = DATE_REGEX_CACHE.get(key) or build_date_regexps(*key)",
                 )
             ],
             "convert no absent field": [
