@@ -65,7 +65,10 @@ class Editions:
     def _require_own_version_passed(self, benchmark: Benchmark, original: Benchmark) -> None:
         review, test = self._review, benchmark.test
         own = review.failures(benchmark).get(self._pair[1])
-        if not own or own.cause is Cause.SKIPPED or (benchmark.edition is Edition.BASE and review.facts.edited_tests):
+        is_not_its_own = benchmark.edition is Edition.LATER or (
+            benchmark.edition is Edition.BASE and review.facts.edited_tests
+        )
+        if not own or own.cause is Cause.SKIPPED or is_not_its_own:
             return
         old = review.failures(original).get(BASE) if original.edition is Edition.BASE else None
         if not old or old.cause is Cause.SKIPPED:
@@ -75,7 +78,9 @@ class Editions:
     def _give_up(self, benchmark: Benchmark) -> None:
         version, failure = min(self._review.failures(benchmark).items())
         kind: Omission
-        if benchmark.edition is Edition.CANDIDATE:  # The base has none of this id.
+        if benchmark.edition is Edition.LATER:
+            kind = "other"
+        elif benchmark.edition is Edition.CANDIDATE:  # The base has none of this id.
             kind = "added" if self._review.failures(benchmark).keys() == {BASE} else "other"
         else:
             kind = "other" if version == BASE else "lost" if failure.cause is Cause.SKIPPED else "removed"

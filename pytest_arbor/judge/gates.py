@@ -48,8 +48,9 @@ class GateKeeper:
         self._versions.build(BASE)
         if self._protects_tests:
             self._pass_base_unit_suite()
-        else:
-            self._pass_own_unit_suite("Unit tests" if run_tests else None)
+        elif not self._pass_own_unit_suite("Unit tests" if run_tests else None):
+            self._result.notes.append("Neither commit has a benchmark of its own, and no unit test was run.")
+            return
         if run_tests:
             self._result.gates.unit = "passed"
         else:
@@ -78,8 +79,8 @@ class GateKeeper:
                     replace(scope, paths=added, more_paths=()), SuiteRun(audits=base.audits), "New tests"
                 )
 
-    def _pass_own_unit_suite(self, stage: str | None) -> None:
-        """With no `stage`, the suite must only load."""
+    def _pass_own_unit_suite(self, stage: str | None) -> bool:
+        """With no `stage`, the suite must only load. False if it has no benchmark, and so was only loaded."""
         harness, base = self._harness, None
         if self._base is not self._candidate:
             self._versions.build(CANDIDATE)
@@ -90,7 +91,9 @@ class GateKeeper:
         base = base or run
         self._require_own_passed(discovery.scope_with(run.found), base, run, stage or "")
         tests = self.base_tests + self.candidate_tests
-        if not discovery.may_have_benchmarks(tests):
+        self._versions.collect_later_benchmarks()
+        has_benchmarks = discovery.may_have_benchmarks(tests)
+        if not (has_benchmarks or self._versions.later_benchmarks):
             require_named_tests(harness, tests)
             cause = (
                 f"No benchmark could be collected. On both sides, {import_failure(run.errors)[0]}" if run.errors else ""
@@ -103,6 +106,7 @@ class GateKeeper:
             if harness.project.prefix + place in discovery.benchmark_files
         ]
         self._versions.find_edited_tests(tests)
+        return has_benchmarks
 
     def _name_found_files(self, *runs: SuiteRun) -> None:
         if files := sorted({path for run in runs for path in files_used(run)}):

@@ -24,6 +24,7 @@ from ..settings import Settings
 from ..tree.model import ROOT
 from ..workspace.project import Project
 from . import protection
+from .benchmark_files import BenchmarkFiles
 from .gates import GateKeeper
 from .request import Options
 from .scopes import require_named_tests
@@ -45,6 +46,12 @@ class Case:
     # Files of the checkout that every side gets.
     borrowed: list[str] = field(default_factory=list)
     runs_unit_tests: bool = True
+    # Among commits, these are tried first, and then the candidate's. A gate starts with the base's.
+    newest: BenchmarkFiles | None = None
+    # The ids of the only benchmarks to measure, if there are any.
+    only: frozenset[str] = frozenset()
+    # The base's interpreter and the candidate's, in place of ours.
+    pythons: tuple[str, ...] = ()
 
 
 def judge(case: Case, result: Result, options: Options, cores: Cores) -> Result:
@@ -74,9 +81,11 @@ def judge(case: Case, result: Result, options: Options, cores: Cores) -> Result:
 class _Pipeline:
     def __init__(self, case: Case, harness: Harness, result: Result, options: Options) -> None:
         self._policy, self._harness, self._options = case.policy, harness, options
-        self._runs_unit_tests = case.runs_unit_tests
+        self._runs_unit_tests, self._only = case.runs_unit_tests, case.only
         self.result = result
-        self._versions = Versions(harness, case.trees, result, sealed=case.policy.protects_tests)
+        self._versions = Versions(
+            harness, case.trees, result, sealed=case.policy.protects_tests, newest=case.newest, pythons=case.pythons
+        )
         self._gates = GateKeeper(harness, self._versions, result, protects_tests=case.policy.protects_tests)
         self._runner = ProcessRunner(harness, self._versions.side)
         self._sampler = Sampler(self._runner, options.budget or case.settings.budget, random.Random())
@@ -91,7 +100,8 @@ class _Pipeline:
             if review.wants_holdout_tests:
                 self._pass_holdout_tests(review)
                 continue
-            require_named_tests(self._harness, self._gates.base_tests + self._gates.candidate_tests)
+            tests = self._gates.base_tests + self._gates.candidate_tests + self._versions.later_benchmarks
+            require_named_tests(self._harness, tests)
             self._sampler.pursue(review.questions)
             if any(block.plan.observed for block in self._sampler.evidence.blocks[self._blocks_checked :]):
                 self._check_evidence()  # Before the budget is spent on sides that may not be running their own code.
@@ -132,7 +142,8 @@ class _Pipeline:
 
     def _facts(self) -> Facts:
         versions, gates, candidate = self._versions, self._gates, self._versions.candidate
-        benchmarks = versions.benchmarks(gates.base_tests, gates.candidate_tests)
+        found = versions.benchmarks(gates.base_tests, gates.candidate_tests, self._sampler.evidence)
+        benchmarks = (each for each in found if not self._only or each.test.id in self._only)
         return Facts(
             self._harness.settings,
             self.result,

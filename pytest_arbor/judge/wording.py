@@ -62,7 +62,7 @@ def _side_cost(row: Comparison) -> str:
     return text.format(name=short(row.benchmark), amount=amount, more="more" if change > 0 else "less")
 
 
-def largest_movement(rows: Sequence[Comparison]) -> str:
+def most_telling(rows: Sequence[Comparison]) -> Comparison:
     """A leak first, then what every call costs, then what is paid once."""
 
     def rank(row: Comparison) -> tuple[bool, bool, bool, float]:
@@ -73,7 +73,11 @@ def largest_movement(rows: Sequence[Comparison]) -> str:
             max(row.ratio, 1 / row.ratio),
         )
 
-    return movement(max(rows, key=rank)) + and_more(len(rows))
+    return max(rows, key=rank)
+
+
+def largest_movement(rows: Sequence[Comparison]) -> str:
+    return movement(most_telling(rows)) + and_more(len(rows))
 
 
 def still_open(row: Comparison) -> str:

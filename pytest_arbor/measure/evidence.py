@@ -33,6 +33,8 @@ class Edition(enum.Enum):
     BASE = enum.auto()
     CANDIDATE = enum.auto()
     EACH_ITS_OWN = enum.auto()
+    # Those of a later commit than either.
+    LATER = enum.auto()
 
 
 class Strategy(enum.Enum):

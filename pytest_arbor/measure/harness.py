@@ -105,7 +105,8 @@ class Harness:
         self._untimed = self._untimed or self.launcher(hash_seed=1)
         return self._untimed
 
-    def launcher(self, hash_seed: int) -> Launcher:
+    def launcher(self, hash_seed: int, sides: Iterable[Side] = ()) -> Launcher:
+        """It warms up the Pythons of these sides, or else of all that have had a job."""
         environment = {
             name: value for name, value in self.scratch.environment().items() if not name.startswith(SPOILING_VARIABLES)
         }
@@ -113,7 +114,7 @@ class Harness:
             environment["PYTHONHASHSEED"] = str(hash_seed)
         log = self.scratch.folder / "launchers.log"
         launcher = Launcher(environment, self.selection.folder, log, self.project.top, self._project_names)
-        for python in [*self._pythons.values()] or [sys.executable]:
+        for python in [side.python for side in sides] or [*self._pythons.values()] or [sys.executable]:
             launcher.warm_up(python)
         return launcher
 

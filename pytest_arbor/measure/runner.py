@@ -96,7 +96,8 @@ class ProcessRunner:
         audits: dict[str, list[Audit]] = {version: [] for version in plan.versions}
         together = [task for task in plan.tasks if task.strategy is not Strategy.EXCLUSIVE]
         alone = [task for task in plan.tasks if task.strategy is Strategy.EXCLUSIVE]
-        with contextlib.closing(self._harness.launcher(plan.seed)) as launcher:
+        sides = [self._side(plan, version) for version in plan.versions]
+        with contextlib.closing(self._harness.launcher(plan.seed, sides)) as launcher:
             for versions, tasks in ((plan.versions, together), *(((each,), alone) for each in plan.versions)):
                 if not tasks:
                     continue

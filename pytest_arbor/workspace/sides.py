@@ -49,6 +49,8 @@ class Side:
         self.import_roots = import_roots(self.files, project.prefix, settings)
         self.carried: list[str] = []
         self.too_large: set[str] = set()
+        # Another interpreter than ours, with its own packages.
+        self.interpreter: str | None = None
         self._take_folder()
         # Copies of the side share these three.
         self.environment: Environment | None = None
@@ -58,7 +60,7 @@ class Side:
 
     @property
     def python(self) -> str:
-        return self.environment.python if self.environment else sys.executable
+        return self.environment.python if self.environment else self.interpreter or sys.executable
 
     def _beside(self, name: str) -> Path:
         return self.top.with_name(f"{self.top.name}-{name}")
@@ -93,6 +95,8 @@ class Side:
     def variables(self) -> dict[str, str]:
         """With these, any Python process imports the project and its dependencies from this side."""
         variables = side_environment({"PYTHONPATH": os.environ.get("PYTHONPATH", "")}, self.top, self.import_roots)
+        if self.interpreter:
+            variables["PATH"] = search_path(self.interpreter)
         if self.environment:
             # A script of the user's environment starts the user's Python, whatever is active.
             variables["PYTHONPATH"] += f"{os.pathsep}{self.environment.packages}"
@@ -156,6 +160,14 @@ class Side:
             other.seal()
         return other
 
+    def remove(self) -> None:
+        """Frees its room on the disk, which the end of the run would do anyway."""
+        for side in (self, *self._copies):
+            for path in side._retired:
+                path.unlink()
+            for folder in (side.top, side._beside("env")):
+                shutil.rmtree(folder, ignore_errors=True)
+
     def make_copies(self, count: int) -> None:
         self._copies += [self.variant(self.version) for _ in range(count - len(self._copies))]
 
@@ -209,7 +221,7 @@ class Side:
             for stale in (path.parent / "__pycache__").glob(f"{path.stem}.*.pyc"):
                 stale.unlink()
         write_some_files(self.project.top, version, {change.path for change in changes if change.new}, self.top)
-        self.version = version
+        self.version, self.files = version, files_to_write(self.project.top, version)
 
 
 def read_tail(path: Path, size: int = 4000) -> str:

@@ -1,0 +1,109 @@
+"""Chooses the commits that `bisect` measures, and says what the measurements show. Pure."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from ..history_result import Stretch
+from ..measure.contrast import Contrast
+from ..result import SIDE_COSTS, Comparison
+from .survey import Aim, Source, Surveyor
+
+# A stretch is cut further while it seems to hold this share of the change. One half, less room for noise.
+LEAST_SHARE = 0.4
+# Each stretch is measured until its margin is this share of the change. A wrong turn then takes four standard errors.
+MARGIN_SHARE = 0.25
+# Each wrong answer costs a verdict, and two in a row say that the machine is too noisy for the change.
+MOST_REFUTED = 2
+
+# Judges two commits on fresh blocks, with the benchmarks that ran on them, and gives the row that is followed.
+Confirm = Callable[[str, str, Source | None], Comparison | None]
+
+
+def size(row: Comparison) -> float:
+    """A cost on a scale on which those of successive commits add up. A gain is negative."""
+    return row.candidate - row.base if row.metric in SIDE_COSTS else math.log(row.estimated_cost)
+
+
+@dataclass
+class Narrowing:
+    """Cuts the stretch that holds most of the change in two, so a wrong turn shows at the next cut and is undone."""
+
+    surveyor: Surveyor
+    line: Sequence[str]
+    # Between the ends of the history that is searched.
+    whole: Comparison
+    confirm: Confirm
+    # They follow each other, from the first commit of the line to the last.
+    stretches: list[Stretch] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    _sources: dict[tuple[str, str], Source] = field(default_factory=dict)
+
+    def search(self) -> Literal["found", "spread", "inconclusive"]:
+        """If it is found, the answer is `largest`."""
+        self.stretches = [Stretch(self.line[0], self.line[-1], len(self.line) - 1, self.whole)]
+        refuted, is_rechecked = 0, False
+        while refuted < MOST_REFUTED:
+            largest = self.largest
+            if self.share(largest.row) < LEAST_SHARE:
+                if is_rechecked:
+                    is_all_there = sum(self.share(each.row) for each in self.stretches) > 1 / 2
+                    return "spread" if is_all_there else "inconclusive"
+                # The change may only have been lost in noise, so all the stretches are measured anew, together.
+                is_rechecked = True
+                if not self._measure([self.line[0], *(each.commit for each in self.stretches)]):
+                    break
+            elif middle := self._middle(largest):
+                if not self._measure([largest.after, middle, largest.commit]):
+                    break
+            else:
+                row = self.confirm(largest.after, largest.commit, self._sources.get((largest.after, largest.commit)))
+                if row is None:
+                    break
+                largest.row = row
+                if row.change == self.whole.change and self.share(row) >= LEAST_SHARE:
+                    return "found"
+                refuted += 1
+                is_rechecked = False
+        return "inconclusive"
+
+    @property
+    def largest(self) -> Stretch:
+        return max(self.stretches, key=lambda each: self.share(each.row))
+
+    def share(self, row: Comparison) -> float:
+        return size(row) / size(self.whole)
+
+    def inside(self, stretch: Stretch) -> Sequence[str]:
+        return self.line[self.line.index(stretch.after) + 1 : self.line.index(stretch.commit)]
+
+    def _middle(self, stretch: Stretch) -> str | None:
+        """Of the longest run of untried commits, since the neighbours of a broken commit are often broken too."""
+        runs = itertools.groupby(self.inside(stretch), self.skipped.__contains__)
+        longest = max((list(run) for is_skipped, run in runs if not is_skipped), key=len, default=None)
+        return longest[len(longest) // 2] if longest else None
+
+    def _measure(self, commits: Sequence[str]) -> bool:
+        """Replaces the stretches between these commits. False if nothing leads from the first to the last."""
+        name, metric = self.whole.benchmark, self.whole.metric
+        left = self.line.index(commits[-1]) - self.line.index(commits[0])
+        self.surveyor.bench.announce(f"Narrowing down {left} commits")
+        found = self.surveyor.survey(commits, Aim((metric,), self._is_precise), [name]).get(name, [])
+        links = [link for link in found if metric in link.contrasts]
+        if [*(link.old for link in links), commits[-1]] != [commits[0], *(link.new for link in links)]:
+            return False
+        for commit in set(commits[1:]) - {link.new for link in links}:
+            self.skipped[commit] = self.surveyor.problems[name].get(commit, "It has no such benchmark.")
+        self._sources |= {(link.old, link.new): link.source for link in links}
+        place = self.line.index
+        new = [Stretch(link.old, link.new, place(link.new) - place(link.old), link.row(metric)) for link in links]
+        kept = [each for each in self.stretches if each.commit not in commits[1:]]
+        self.stretches = sorted(kept + new, key=lambda each: place(each.commit))
+        return True
+
+    def _is_precise(self, contrast: Contrast) -> bool:
+        found = contrast.estimate
+        at_margin = replace(contrast, estimate=found.shifted(min(found.margin, 1.0)))
+        return abs(self.share(at_margin.as_row()) - self.share(contrast.as_row())) <= MARGIN_SHARE
