@@ -2,9 +2,10 @@
 
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
+from pytest_arbor.history.survey import Source
 from pytest_arbor.judge.change_policy import ChangePolicy
 from pytest_arbor.judge.node_policy import NodePolicy
 from pytest_arbor.judge.objective import Objective
@@ -48,6 +49,8 @@ class Machine:
     seed_effect: float = 0.0
     first_starter_effect: float = 0.0
     failure_rate: float = 0.0
+    # The versions on which every benchmark fails.
+    broken: Collection = ()
     lanes: int = 2
     seconds: float = 0.0
 
@@ -73,7 +76,9 @@ class Machine:
         }
         readings = {}
         for task in plan.tasks:
-            if self.rng.random() < self.failure_rate:
+            if broken := [each for each in plan.versions if each in self.broken]:
+                readings[task.benchmark] = dict.fromkeys(broken, Failure(Cause.FAILED, "failed: always"))
+            elif self.rng.random() < self.failure_rate:
                 readings[task.benchmark] = {self.rng.choice(plan.versions): Failure(Cause.FAILED, "failed: at random")}
             else:
                 readings[task.benchmark] = {each: self._read(plan, task, each, loading[each]) for each in plan.versions}
@@ -147,3 +152,51 @@ def row(review, metric=THROUGHPUT, number=0):
         each for each in review.result.comparisons if (each.benchmark, each.metric) == (f"test_{number}", metric)
     ]
     return found
+
+
+@dataclass
+class Bench:
+    """Commits "0", "1" and so on. `steps` has, by (commit number, benchmark number), a factor on time from there on."""
+
+    rng: random.Random
+    count: int
+    steps: dict = field(default_factory=dict)
+    noise: Callable = quiet
+    benchmark_count: int = 1
+    # For each version of the benchmarks, newest first: the numbers of the commits on which it fails.
+    failing: tuple = ((),)
+    unbuilt: tuple = ()
+    settings: Settings = field(default_factory=Settings)
+    # The commits of each set of shared blocks so far.
+    measured: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.line = [str(number) for number in range(self.count)]
+        self._suite = benchmarks(self.benchmark_count)
+        tests = tuple(each.test for each in self._suite)
+        self._sources = {Source(f"edition {place}", tests): broken for place, broken in enumerate(self.failing)}
+
+    def announce(self, stage):
+        pass
+
+    def prepare(self, commits):
+        return {each: "It does not build." for each in commits if int(each) in self.unbuilt}
+
+    def sources(self, commits):
+        return self._sources
+
+    def runner(self, source, commits):
+        self.measured.append(list(commits.values()))
+        broken = [name for name, commit in commits.items() if int(commit) in self._sources[source]]
+        return Machine(self.rng, self.noise, self._times(commits), broken=broken)
+
+    def compare(self, old, new, policy):
+        machine = Machine(self.rng, self.noise, self._times({BASE: old, CANDIDATE: new}))
+        return judge(machine, self._suite, policy)
+
+    def _times(self, commits):
+        return {
+            (name, number): math.prod(f for (at, own), f in self.steps.items() if own == number and at <= int(commit))
+            for name, commit in commits.items()
+            for number in range(self.benchmark_count)
+        }

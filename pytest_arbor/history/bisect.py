@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from ..errors import NothingMeasured, UsageError
 from ..history_result import Bisection, Commit
-from ..judge.change_policy import ChangePolicy
 from ..judge.change_verdict import DECIDING_METRICS
-from ..judge.wording import and_more, most_telling, movement, sentence, short
+from ..judge.wording import and_more, most_telling, movement, sentence, short, still_open
 from ..result import Change, Comparison, Result
 from .bench import open_bench
 from .commits import fork_point, line_between, read_commit
 from .narrowing import Narrowing
+from .seeking_policy import SeekingPolicy
 from .session import Session
 from .survey import Source, Surveyor
 
@@ -29,6 +29,8 @@ def bisect(session: Session, good: str, bad: str, wanted: Change) -> Bisection:
         raise NothingMeasured(f"{good} and {bad} can't be compared. {ends.reason}\n{ends.details}".rstrip())
     elif ends.verdict == "inconclusive":
         found.reason = ends.reason
+    elif unsure := [row for row in ends.comparisons if row.metric in DECIDING_METRICS and row.change == "unresolved"]:
+        found.reason = f"The budget ended before the two ends could be told apart: {still_open(unsure[0])}."
     else:
         found.outcome = "nothing_to_find"
         found.reason = f"No benchmark is measurably {wanted} on {bad} than on {good}."
@@ -50,10 +52,10 @@ def _line(session: Session, good: str, bad: str) -> list[Commit]:
     return line_between(session.project, old, new)
 
 
-def _policy(session: Session, wanted: Change) -> ChangePolicy:
+def _policy(session: Session, wanted: Change, followed: Comparison | None = None) -> SeekingPolicy:
     """Any change that passes the threshold is worth finding, whatever the gate would tolerate."""
     threshold = session.project.settings.threshold
-    return ChangePolicy(gain_required=wanted == "better", fail_over=threshold, runs_unit_tests=False)
+    return SeekingPolicy(fail_over=threshold, runs_unit_tests=False, wanted=wanted, followed=followed)
 
 
 class _Search:
@@ -98,10 +100,11 @@ class _Search:
         session, followed = self._session, self._followed
         session.announce(f"Confirming {new[:10]}")
         newest = (source.commit or new) if source else self._newest[0]
+        policy = _policy(session, followed.change, followed)
         # Another of the benchmarks may fail on this commit, which leaves a verdict without rows.
         for only in dict.fromkeys((frozenset(row.benchmark for row in self._moved), frozenset([followed.benchmark]))):
             try:
-                result = session.compare(old, new, _policy(session, followed.change), newest=newest, only=only)
+                result = session.compare(old, new, policy, newest=newest, only=only)
             except NothingMeasured:
                 continue
             if row := _same_row(result, followed):

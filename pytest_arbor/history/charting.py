@@ -52,7 +52,7 @@ def chart(surveyor: Surveyor, line: Sequence[str], commits: Sequence[str]) -> li
 
 
 def _links(surveyor: Surveyor, commits: Sequence[str]) -> dict[str, list[Link]]:
-    aim = Aim(METRICS, lambda contrast: contrast.estimate.margin <= contrast.threshold)
+    aim = Aim(METRICS, lambda contrast: contrast.estimate.margin <= contrast.threshold, decisive=False)
     links: dict[str, list[Link]] = defaultdict(list)
 
     def measure(group: Sequence[str], only: Collection[str] = ()) -> None:

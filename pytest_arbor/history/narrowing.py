@@ -13,7 +13,7 @@ from .survey import Aim, Source, Surveyor
 
 # A stretch is cut further while it seems to hold this share of the change. One half, less room for noise.
 LEAST_SHARE = 0.4
-# Each stretch is measured until its margin is this share of the change. A wrong turn then takes four standard errors.
+# A stretch is measured until it clearly holds over or under half of the change, or its margin is this share of it.
 MARGIN_SHARE = 0.25
 # Each wrong answer costs a verdict, and two in a row say that the machine is too noisy for the change.
 MOST_REFUTED = 2
@@ -90,7 +90,7 @@ class Narrowing:
         name, metric = self.whole.benchmark, self.whole.metric
         left = self.line.index(commits[-1]) - self.line.index(commits[0])
         self.surveyor.bench.announce(f"Narrowing down {left} commits")
-        found = self.surveyor.survey(commits, Aim((metric,), self._is_precise), [name]).get(name, [])
+        found = self.surveyor.survey(commits, Aim((metric,), self._is_clear), [name]).get(name, [])
         links = [link for link in found if metric in link.contrasts]
         if [*(link.old for link in links), commits[-1]] != [commits[0], *(link.new for link in links)]:
             return False
@@ -103,7 +103,8 @@ class Narrowing:
         self.stretches = sorted(kept + new, key=lambda each: place(each.commit))
         return True
 
-    def _is_precise(self, contrast: Contrast) -> bool:
+    def _is_clear(self, contrast: Contrast) -> bool:
         found = contrast.estimate
         at_margin = replace(contrast, estimate=found.shifted(min(found.margin, 1.0)))
-        return abs(self.share(at_margin.as_row()) - self.share(contrast.as_row())) <= MARGIN_SHARE
+        share = self.share(contrast.as_row())
+        return abs(self.share(at_margin.as_row()) - share) <= max(MARGIN_SHARE, abs(share - 1 / 2))

@@ -58,6 +58,8 @@ class Aim:
     is_enough: Callable[[Contrast], bool]
     # How many rows of one metric share the rate of false alarms.
     family: int = 1
+    # Without enough blocks there is no answer, so they get the budget of a question that decides a verdict.
+    decisive: bool = True
 
 
 @dataclass(frozen=True)
@@ -171,7 +173,7 @@ class _Policy:
             review.settle_rows(benchmarks, dict.fromkeys((THROUGHPUT, *self.aim.metrics)), pair, only_essential=True)
             for contrast in review.contrasts(benchmarks, self.aim.metrics, pair):
                 if not self.aim.is_enough(contrast):
-                    review.ask(questions.go_on_with(review.analysis, contrast))
+                    review.ask(questions.go_on_with(review.analysis, contrast, decisive=self.aim.decisive))
         review.questions = [replace(each, versions=self.versions) for each in review.questions]
         review.wait()
         return Decided("unchanged", "the commits were measured")
