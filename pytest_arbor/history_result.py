@@ -61,7 +61,7 @@ class Bisection(msgspec.Struct, kw_only=True):
 
 
 class Point(msgspec.Struct):
-    """A commit's value over that of the first commit, within `low` to `high`."""
+    """A commit's value over that of the commit at which its line begins, within `low` to `high`."""
 
     commit: str
     ratio: float

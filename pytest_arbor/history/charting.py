@@ -118,10 +118,9 @@ def _line(line: Sequence[str], name: str, metric: str, links: Sequence[Link], ju
 def _points(links: Sequence[Link], metric: str) -> list[Point]:
     """Each commit against the first of its blocks, and so back to the start. Those errors are independent."""
     points: dict[str, Point] = {}
-    level = 1.0
     for link in links:
         if link.old not in points:
-            points[link.old] = Point(link.old, level, level, level, joined=False)
+            points[link.old] = Point(link.old, 1.0, 1.0, 1.0, joined=False)
         start, row = points.get(link.start), link.from_start[metric].as_row()
         if start is None:
             start, row = points[link.old], link.row(metric)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from rich.console import Console
 
 from .. import units
-from ..history_result import Bisection, Commit, History, Line, Stretch
+from ..history_result import Bisection, Commit, History, Line, Point, Stretch
 from ..result import SIDE_COSTS, Comparison, Result
 from .sheet import LABEL_WIDTH, Sheet, Span
 from .terminal import MAX_SENTENCE, add_explanations, add_measurements
@@ -18,12 +18,15 @@ TONES: dict[str, Tone] = {"worse": "bad", "better": "good", "unresolved": "warn"
 _OUTCOME_TONES = {"found": "good", "spread": "warn", "nothing_to_find": "plain", "inconclusive": "warn"}
 
 
-def change_of(row: Comparison) -> str:
+def with_interval(found: Comparison | Point, metric: str) -> str:
     """Such as "1.20x slower (1.18x to 1.22x slower)"."""
+    return f"{units.gain(found.ratio, metric)} ({units.gain_interval(found.low, found.high, metric)})"
+
+
+def change_of(row: Comparison) -> str:
     if row.metric in SIDE_COSTS:
         return f"{units.amount(row.base, row.metric)} -> {units.amount(row.candidate, row.metric)}"
-    own = ", each commit with its own benchmark" * row.each_its_own
-    return f"{units.gain(row.ratio, row.metric)} ({units.gain_interval(row.low, row.high, row.metric)}){own}"
+    return with_interval(row, row.metric) + ", each commit with its own benchmark" * row.each_its_own
 
 
 def place_of(step: Stretch, commit: Commit) -> str:
@@ -38,7 +41,7 @@ def drift_of(line: Line, drift: Stretch) -> str:
     if row.change not in ("better", "worse"):
         return f"{'no change' if row.change == 'same' else 'unresolved'} ({units.interval(row.low, row.high)})"
     if not steps:
-        return f"{change_of(row)}, in no single step"
+        return f"{change_of(row)}, with no step found"
     is_explained = row.low <= math.prod(each.high for each in steps) and math.prod(e.low for e in steps) <= row.high
     rest = units.gain(row.ratio / math.prod(each.ratio for each in steps), row.metric)
     return change_of(row) + f", and {rest} without its steps" * (not is_explained)
