@@ -9,7 +9,7 @@ from typing import Literal
 from ..history_result import Stretch
 from ..measure.contrast import Contrast
 from ..result import SIDE_COSTS, Comparison
-from .survey import Aim, Source, Surveyor
+from .survey import OUT_OF_BUDGET, Aim, Source, Surveyor
 
 # A stretch is cut further while it seems to hold this share of the change. One half, less room for noise.
 LEAST_SHARE = 0.4
@@ -17,6 +17,7 @@ LEAST_SHARE = 0.4
 MARGIN_SHARE = 0.25
 # Each wrong answer costs a verdict, and two in a row say that the machine is too noisy for the change.
 MOST_REFUTED = 2
+_NOT_JOINED = "No version of the benchmark joins it to the commits on both sides."
 
 # Judges two commits on fresh blocks, with the benchmarks that ran on them, and gives the row that is followed.
 Confirm = Callable[[str, str, Source | None], Comparison | None]
@@ -56,8 +57,11 @@ class Narrowing:
                 if not self._measure([self.line[0], *(each.commit for each in self.stretches)]):
                     break
             elif middle := self._middle(largest):
-                if not self._measure([largest.after, middle, largest.commit]):
-                    break
+                if not self._measure([largest.after, middle, largest.commit], middle):
+                    problem = self.surveyor.problems[self.whole.benchmark].get(middle, _NOT_JOINED)
+                    if problem == OUT_OF_BUDGET:
+                        break
+                    self.skipped[middle] = problem
             else:
                 row = self.confirm(largest.after, largest.commit, self._sources.get((largest.after, largest.commit)))
                 if row is None:
@@ -85,17 +89,15 @@ class Narrowing:
         longest = max((list(run) for is_skipped, run in runs if not is_skipped), key=len, default=None)
         return longest[len(longest) // 2] if longest else None
 
-    def _measure(self, commits: Sequence[str]) -> bool:
-        """Replaces the stretches between these commits. False if nothing leads from the first to the last."""
+    def _measure(self, commits: Sequence[str], middle: str | None = None) -> bool:
+        """Replaces the stretches between these commits. False unless each could be compared with the next."""
         name, metric = self.whole.benchmark, self.whole.metric
         left = self.line.index(commits[-1]) - self.line.index(commits[0])
         self.surveyor.bench.announce(f"Narrowing down {left} commits")
-        found = self.surveyor.survey(commits, Aim((metric,), self._is_clear), [name]).get(name, [])
+        found = self.surveyor.survey(commits, Aim((metric,), self._is_clear, subject=middle), [name]).get(name, [])
         links = [link for link in found if metric in link.contrasts]
-        if [*(link.old for link in links), commits[-1]] != [commits[0], *(link.new for link in links)]:
+        if [(link.old, link.new) for link in links] != list(itertools.pairwise(commits)):
             return False
-        for commit in set(commits[1:]) - {link.new for link in links}:
-            self.skipped[commit] = self.surveyor.problems[name].get(commit, "It has no such benchmark.")
         self._sources |= {(link.old, link.new): link.source for link in links}
         place = self.line.index
         new = [Stretch(link.old, link.new, place(link.new) - place(link.old), link.row(metric)) for link in links]

@@ -60,6 +60,8 @@ class Aim:
     family: int = 1
     # Without enough blocks there is no answer, so they get the budget of a question that decides a verdict.
     decisive: bool = True
+    # A commit without which the others are not worth measuring.
+    subject: str | None = None
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Surveyor:
             tests = [test for test in source.tests if not only or test.id in only]
             for test in tests:
                 self.problems[test.id].update(unbuilt)
-            while groups := self._groups(source, tests, built, links):
+            while groups := self._groups(source, tests, built, links, aim):
                 group, members = next(iter(groups.items()))
                 if (found := self._measure(source, group, members, aim)) is not None:
                     tests = [test for test in tests if test not in members]
@@ -111,7 +113,7 @@ class Surveyor:
         return {name: own for name, own in links.items() if own}
 
     def _groups(
-        self, source: Source, tests: Iterable[Test], commits: Sequence[str], links: Mapping[str, list[Link]]
+        self, source: Source, tests: Iterable[Test], commits: Sequence[str], links: Mapping[str, list[Link]], aim: Aim
     ) -> dict[tuple[str, ...], list[Test]]:
         """The benchmarks for which this source may give a new link, by the commits to measure."""
         groups = defaultdict(list)
@@ -121,7 +123,7 @@ class Surveyor:
             runnable = [each for each in commits if each in lacking and (source, test.id, each) not in self._broken]
             pairs = (pair for pair in itertools.pairwise(runnable) if pair not in known)
             new = {each for pair in pairs if not _passes_over(commits, pair, _ends(links[test.id])) for each in pair}
-            if new:
+            if new and aim.subject in (None, *new):
                 groups[tuple(each for each in commits if each in new)].append(test)
         return groups
 

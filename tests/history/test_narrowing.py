@@ -55,12 +55,13 @@ def test_commits_that_may_hide_the_cause_are_kept_in_the_answer():
 
 
 def test_older_benchmarks_serve_where_the_newest_do_not_run():
-    answer, search = bisect(bench_of({7: 1.2}, failing=(range(40), range(41, 65))))
+    answer, search = bisect(bench_of({7: 1.2}, failing=(range(40), ())))
     assert (answer, search.skipped) == (7, {})
 
 
-def test_nothing_is_claimed_across_a_gap_that_no_benchmark_spans():
-    assert bisect(bench_of({7: 1.2}, failing=(range(40), range(40, 65))))[0] == "inconclusive"
+def test_a_commit_that_can_be_compared_with_one_side_only_is_stepped_over():
+    answer, search = bisect(bench_of({7: 1.2}, failing=((32,), range(40, 65))))
+    assert (answer, list(search.skipped)) == (7, ["32"])
 
 
 @pytest.mark.parametrize("real_steps", [{}, {3: 1.2}])
