@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from ..judge.discovery import Discovery
 from ..judge.scopes import import_failure
+from ..judge.versions import may_run_unbuilt
 from ..judge.wording import sentence
 from ..measure.evidence import Block, BlockPlan
 from ..measure.harness import Harness, open_harness
@@ -76,12 +77,19 @@ class ProcessBench:
             built = _Built(side)
             try:
                 side.install()
-                side.build()
+                self._build_in_place(side)
             except BuildFailed as failure:
                 built.problem = sentence(str(failure))
                 self.load_errors[commit] = f"{failure}:\n{failure.output}"
         self._built[commit] = built
         return built
+
+    def _build_in_place(self, side: Side) -> None:
+        try:
+            side.build()
+        except BuildFailed:
+            if not may_run_unbuilt(side.files, self._session.benchmark_files(self._newest[0]).files):
+                raise
 
     def _source(self, commit: str) -> Source | None:
         files = self._session.benchmark_files(commit)

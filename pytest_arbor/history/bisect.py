@@ -27,7 +27,7 @@ def bisect(session: Session, good: str, bad: str, wanted: Change) -> Bisection:
         _Search(session, found, moved).run(line)
     elif not ends.comparisons and ends.verdict != "inconclusive":
         raise NothingMeasured(f"{good} and {bad} can't be compared. {ends.reason}\n{ends.details}".rstrip())
-    elif ends.verdict == "inconclusive":
+    elif ends.verdict == "inconclusive" or ends.failing_omissions:
         found.reason = ends.reason
     elif unsure := [row for row in ends.comparisons if row.metric in DECIDING_METRICS and row.change == "unresolved"]:
         found.reason = f"The budget ended before the two ends could be told apart: {still_open(unsure[0])}."

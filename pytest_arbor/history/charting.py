@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..history_result import Line, Point, Stretch
 from ..measure.contrast import Contrast
 from ..result import MEMORY, THROUGHPUT
-from ..stats.sequential import STOP_WITHIN_THRESHOLDS
+from ..stats.sequential import STOP_WITHIN_THRESHOLDS, may_agree_by_chance
 from .survey import Aim, Link, Surveyor
 
 METRICS = (THROUGHPUT, MEMORY)
@@ -41,12 +42,14 @@ def chart(surveyor: Surveyor, line: Sequence[str], commits: Sequence[str]) -> li
     for name, own in links.items():
         for span in (*_suspects(own, METRICS), *_unbroken_parts(own)):
             wanted[span].add(name)
-    aim = Aim(METRICS, lambda contrast: contrast.is_settled, family=sum(map(len, wanted.values())))
+    is_sure = _guard_against_jumps(links, wanted)
+    aim = Aim(METRICS, lambda each: each.is_settled and is_sure(each), family=sum(map(len, wanted.values())))
     judged: dict[str, dict[Span, Link]] = defaultdict(dict)
     for number, span in enumerate(sorted(wanted, key=lambda span: line.index(span[1])), 1):
         surveyor.bench.announce(f"Closer look {number} of {len(wanted)}")
         for name, [link] in surveyor.survey(span, aim, wanted[span]).items():
-            judged[name][span] = link
+            sure = {metric: contrast for metric, contrast in link.contrasts.items() if is_sure(contrast)}
+            judged[name][span] = replace(link, contrasts=sure)
     lines = (_line(line, name, metric, own, judged[name]) for name, own in links.items() for metric in METRICS)
     return [each for each in lines if each.points]
 
@@ -73,6 +76,24 @@ def _links(surveyor: Surveyor, commits: Sequence[str]) -> dict[str, list[Link]]:
     for span, names in gaps.items():
         measure(span, names)
     return links
+
+
+def _guard_against_jumps(
+    links: Mapping[str, list[Link]], wanted: Mapping[Span, set[str]]
+) -> Callable[[Contrast], bool]:
+    """Where a speed takes one of two values, a few blocks can agree by chance, and each closer look has that chance.
+
+    A verdict counts such rows among its own. These are judged apart, so they are counted from the windows.
+    """
+    suspects = (link for name, own in links.items() for link in own if name in wanted.get((link.old, link.new), ()))
+    samples = [contrast.samples.values() for link in suspects for contrast in link.contrasts.values()]
+    jumps = [max(each) - min(each) for each in samples]
+
+    def is_sure(contrast: Contrast) -> bool:
+        erratic = sum(jump >= abs(contrast.estimate.center) for jump in jumps)
+        return contrast.change not in ("better", "worse") or not may_agree_by_chance(len(contrast.samples), erratic)
+
+    return is_sure
 
 
 def _may_be_a_step(contrast: Contrast) -> bool:

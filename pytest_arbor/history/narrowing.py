@@ -15,8 +15,8 @@ from .survey import OUT_OF_BUDGET, Aim, Source, Surveyor
 LEAST_SHARE = 0.4
 # A stretch is measured until it clearly holds over or under half of the change, or its margin is this share of it.
 MARGIN_SHARE = 0.25
-# Each wrong answer costs a verdict, and two in a row say that the machine is too noisy for the change.
-MOST_REFUTED = 2
+# An answer that is refuted, or a commit that runs and can't be joined to both sides. Once may be chance.
+MOST_SETBACKS = 2
 _NOT_JOINED = "No version of the benchmark joins it to the commits on both sides."
 
 # Judges two commits on fresh blocks, with the benchmarks that ran on them, and gives the row that is followed.
@@ -45,8 +45,8 @@ class Narrowing:
     def search(self) -> Literal["found", "spread", "inconclusive"]:
         """If it is found, the answer is `largest`."""
         self.stretches = [Stretch(self.line[0], self.line[-1], len(self.line) - 1, self.whole)]
-        refuted, is_rechecked = 0, False
-        while refuted < MOST_REFUTED:
+        setbacks, is_rechecked = 0, False
+        while setbacks < MOST_SETBACKS:
             largest = self.largest
             if self.share(largest.row) < LEAST_SHARE:
                 if is_rechecked:
@@ -62,6 +62,7 @@ class Narrowing:
                     if problem == OUT_OF_BUDGET:
                         break
                     self.skipped[middle] = problem
+                    setbacks += problem == _NOT_JOINED
             else:
                 row = self.confirm(largest.after, largest.commit, self._sources.get((largest.after, largest.commit)))
                 if row is None:
@@ -69,7 +70,7 @@ class Narrowing:
                 largest.row = row
                 if row.change == self.whole.change and self.share(row) >= LEAST_SHARE:
                     return "found"
-                refuted += 1
+                setbacks += 1
                 is_rechecked = False
         return "inconclusive"
 

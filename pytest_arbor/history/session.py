@@ -43,13 +43,12 @@ class Session:
         return self._files[commit]
 
     def newest(self, *commits: str) -> str:
-        """Whose benchmarks come first: the last commit's, or HEAD's if it descends from that one and has others."""
+        """Whose benchmarks come first: the last commit's, or those of a descendant among the others and HEAD."""
         newest = commits[-1]
         for later in (*commits[:-1], self.project.commit_of("HEAD")):
             if later != newest and fork_point(self.project, newest, later) == newest:
                 newest = later
-        is_alike = self.benchmark_files(newest).identity == self.benchmark_files(commits[-1]).identity
-        return commits[-1] if is_alike else newest
+        return newest
 
     def compare(
         self,
@@ -63,6 +62,8 @@ class Session:
     ) -> Result:
         """Judges two commits by the settings of the checkout. `newest` is the commit whose benchmarks come first."""
         project, newest = self.project, newest or self.newest(old, new)
+        if self.benchmark_files(newest).identity == self.benchmark_files(new).identity:
+            newest = new
         trees = {BASE: version_of(project.top, old), CANDIDATE: version_of(project.top, new)}
         settings = msgspec.structs.replace(project.settings, install=None) if pythons else project.settings
         case = Case(

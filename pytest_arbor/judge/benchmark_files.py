@@ -15,8 +15,8 @@ class BenchmarkFiles:
     def __init__(self, project: Project, version: str) -> None:
         self._project = project
         self.version = version
-        self._files = list_files(project.top, version)
-        self.modules = [path for path in self._mentions() if _holds_benchmarks(project.top, self._files[path])]
+        self.files = list_files(project.top, version)
+        self.modules = [path for path in self._mentions() if _holds_benchmarks(project.top, self.files[path])]
 
     @functools.cached_property
     def identity(self) -> frozenset[tuple[str, Entry]]:
@@ -24,7 +24,7 @@ class BenchmarkFiles:
         tests = self._test_files(self.version)
         return frozenset(
             (path, entry)
-            for path, entry in self._files.items()
+            for path, entry in self.files.items()
             if tests.surely_holds(path)
             and (path in self.modules or path.endswith("conftest.py") or not is_test_module(path))
         )
@@ -35,7 +35,7 @@ class BenchmarkFiles:
 
     def _test_files(self, other: str) -> TestFiles:
         project = self._project
-        paths = {*self._files, *list_files(project.top, other)}
+        paths = {*self.files, *list_files(project.top, other)}
         return TestFiles(paths, self.modules, project.prefix, project.settings.benchmarks)
 
     def _mentions(self) -> list[str]:

@@ -1,7 +1,7 @@
 """The versions of one judgement, built and on disk, and the editions of the benchmarks that they are given."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -87,8 +87,7 @@ class Versions:
         try:
             side.build()
         except BuildFailed:
-            # A change may bring the project's first native code, and the command that builds it.
-            if any(map(is_native_source, side.files)) or not any(map(is_native_source, self.candidate.files)):
+            if not may_run_unbuilt(side.files, self.candidate.files):
                 raise
             self._result.notes.append(
                 "The build command fails on the base, which has no native source and so ran unbuilt."
@@ -131,7 +130,7 @@ class Versions:
             self._with_candidate_tests = with_paths_from(project.top, base, candidate, judges)
 
     def benchmarks(
-        self, base_tests: Sequence[Test], candidate_tests: Sequence[Test], evidence: Evidence
+        self, base_tests: Sequence[Test], candidate_tests: Sequence[Test], evidence: Evidence | None = None
     ) -> tuple[Benchmark, ...]:
         """Every edition of each benchmark, in the order in which they are to be tried."""
         old = {test.id: test for test in base_tests if test.benchmark}
@@ -146,7 +145,12 @@ class Versions:
         wanted += [(test, Edition.LATER) for test in self.later_benchmarks]
         # Evidence is filed under these very objects.
         found = [self._benchmarks.setdefault((test.id, each), Benchmark(test, each)) for test, each in wanted]
-        return tuple(_newest_that_run(found, evidence) if self._newest else found)
+        return tuple(_newest_that_run(found, evidence or Evidence()) if self._newest else found)
+
+
+def may_run_unbuilt(files: Iterable[str], newer_files: Iterable[str]) -> bool:
+    """A change may bring the project's first native code, and the command that builds it."""
+    return not any(map(is_native_source, files)) and any(map(is_native_source, newer_files))
 
 
 def _newest_that_run(benchmarks: Sequence[Benchmark], evidence: Evidence) -> Iterator[Benchmark]:
