@@ -7,20 +7,21 @@ from tests.history.real import BROKEN, FAST, NEW_BENCHMARK, OLD_BENCHMARK, SLOW,
 pytestmark = pytest.mark.arbor_holdout
 
 
-def test_bisect_enters_a_merge_and_passes_a_broken_commit_with_a_benchmark_that_came_later(repo):
+@pytest.mark.parametrize("is_merged", [False, pytest.param(True, marks=pytest.mark.lengthy)])
+def test_bisect_passes_a_broken_commit_with_a_benchmark_that_came_later(repo, is_merged):
     good = commit(repo, {"work.py": FAST})
     repo.git("checkout", "-q", "-b", "topic")
     culprit = commit(repo, {"work.py": SLOW})
     broken = commit(repo, {"work.py": BROKEN})
     commit(repo, {"work.py": f"{SLOW}# Mended.\n"})
     repo.git("checkout", "-q", "main")
-    repo.git("merge", "-q", "--no-ff", "topic", "-m", "Merge")
-    merge = repo.git("rev-parse", "HEAD").strip()
+    repo.git("merge", "-q", "--no-ff" if is_merged else "--ff-only", "topic", "-m", "Merge")
+    bad = repo.git("rev-parse", "HEAD").strip()
     commit(repo, {"tests/test_work.py": OLD_BENCHMARK})
     repo.write({"work.py": BROKEN, "conftest.py": BROKEN})
 
-    found, printed = ask(repo, "bisect", good, merge)
-    assert (found["commit"], found["merged_by"], found["untested"]) == (culprit, merge, [])
+    found, printed = ask(repo, "bisect", good, bad)
+    assert (found["commit"], found["merged_by"], found["untested"]) == (culprit, bad if is_merged else None, [])
     assert found["skipped"] == {broken: "It does not import."}
     assert found["confirmation"]["base_commit"] == good
     assert "total (work.py)" in printed

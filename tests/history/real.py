@@ -4,7 +4,7 @@ import json
 
 from tests.support import work
 
-SETTINGS = "[tool.pytest-arbor]\nthreshold = 0.4\nlong_run = 0.02\n"
+SETTINGS = "[tool.pytest-arbor]\nthreshold = 0.4\nlong_run = 0.02\nstartup_ms = 5000\n"
 FAST, SLOW, BROKEN = work(1), work(8), "def total(:\n"
 OLD_BENCHMARK = "from work import total\n\ndef test_speed(benchmark):\n    benchmark(total, 500)\n"
 NEW_BENCHMARK = OLD_BENCHMARK.replace("total", "add_up")
