@@ -11,6 +11,7 @@ from functools import cached_property
 from ..measure.harness import Harness, Scope
 from ..measure.suite import SuiteRun, run_suite
 from ..worker.messages import Test
+from ..workspace.asv_suites import asv_suites
 from ..workspace.protected import in_holdout
 from ..workspace.sides import Side
 from .scopes import dev_scope, is_within
@@ -28,6 +29,7 @@ class Discovery:
     def __init__(self, harness: Harness, side: Side) -> None:
         self._harness, self._side = harness, side
         self._scope = dev_scope(harness, side)
+        self._asv = asv_suites(harness.project, side.version)
 
     def run_suite(self, stage: str | None, base: SuiteRun | None = None) -> SuiteRun:
         """The dev suite, with the files that hold benchmarks if pytest collects none, or collected none on the `base`.
@@ -37,6 +39,8 @@ class Discovery:
         run = self._search(stage, base)
         if not stage:
             self._find_late_benchmarks(run)
+        if not _has_dev_benchmark(run.tests):
+            run.errors |= self._asv.problems
         return run
 
     def _search(self, stage: str | None, base: SuiteRun | None) -> SuiteRun:
@@ -80,7 +84,8 @@ class Discovery:
     @cached_property
     def benchmark_files(self) -> list[str]:
         modules = ((path, source) for path, source in self._sources if posixpath.basename(path) != "conftest.py")
-        return [path for path, source in modules if holds_benchmarks(source)]
+        found = [path for path, source in modules if holds_benchmarks(source)]
+        return sorted({*found, *(path for path in self._asv.modules if not in_holdout(path))})
 
     @cached_property
     def _asking_by_name(self) -> list[str]:

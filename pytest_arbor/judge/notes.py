@@ -8,7 +8,7 @@ from ..measure.planner import must_run_alone
 from ..result import THROUGHPUT, LongRunSummary, NotCompared
 from ..worker.messages import Cause
 from ..workspace.ignored import EXTENSION_SUFFIXES
-from ..workspace.layout import is_native_source, is_test_module
+from ..workspace.layout import is_asv_config, is_native_source, is_test_module
 from .results import changes_its_input, unchecked_parts
 from .verdict import Facts, Review
 from .wording import and_more, short
@@ -39,10 +39,16 @@ def add_to(review: Review, benchmarks: Sequence[Benchmark], pair: Pair) -> None:
     for remark, applies in _REMARKS.items():
         names = [short(each.test.id) for each in comparable if applies(each, evidence.of(each))]
         result.notes += [f"{name}{and_more(len(names))} {remark}." for name in names[:1]]
-    if any(each.peak and each.peak.tracer != "memray" for b in comparable[:1] for each in evidence.of(b).readings):
+    if any(each.peak and each.peak.tracer == "tracemalloc" for b in comparable for each in evidence.of(b).readings):
         result.notes.append(
             "memray is not available here, so memory is from tracemalloc, which sees no native allocations."
         )
+    if not any(each.test.from_asv for each in review.facts.benchmarks):
+        result.notes += [
+            f"The asv suite of {path} was not run. To run it beside pytest's benchmarks, name its folder in the "
+            "`benchmarks` setting."
+            for path in sorted(filter(is_asv_config, review.facts.own_files))[:1]
+        ]
 
     for benchmark in comparable:
         reader, name = review.analysis.reader(benchmark, pair), benchmark.test.id

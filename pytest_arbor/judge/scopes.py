@@ -9,7 +9,8 @@ from ..measure.harness import Harness, Scope
 from ..measure.suite import WHOLE_PROJECT
 from ..worker.kinds import HOLDOUT_FOLDERS
 from ..worker.messages import Test
-from ..workspace.layout import matches
+from ..workspace.asv_suites import asv_suites
+from ..workspace.layout import is_asv_config, matches
 from ..workspace.sides import Side
 
 # The second form is for projects that set `python_functions`.
@@ -17,8 +18,8 @@ _TEST_SIGN = re.compile(rb"def test|def \w+\([^)]*\b(benchmark|arbor)\b")
 MOST_LISTED = 8
 NO_BENCHMARKS = (
     "No benchmark was found, so nothing could be measured. A benchmark is a test that uses the `benchmark` or "
-    "`arbor` fixture, or has the `benchmark` marker. pytest collects none, and no other file of the project or "
-    "of your selection holds one. `pytest-arbor capture` writes benchmarks from the calls that your tests make."
+    "`arbor` fixture or has the `benchmark` marker, or part of an asv suite. pytest collects none, and no other file "
+    "of the project or of your selection holds one. `pytest-arbor capture` writes some from your unit tests' calls."
 )
 
 
@@ -42,7 +43,8 @@ def import_failure(errors: Mapping[str, str]) -> tuple[str, str]:
     place, text = next(iter(errors.items()))
     lines = text.strip().splitlines() or [""]
     cause = next((line[1:].strip() for line in reversed(lines) if line.startswith("E ")), lines[-1])
-    return f"{place or WHOLE_PROJECT} does not import: {cause[:200]}", text
+    verb = "can't be used" if is_asv_config(place) else "does not import"
+    return f"{place or WHOLE_PROJECT} {verb}: {cause[:200]}", text
 
 
 def listed(names: Sequence[str]) -> str:
@@ -85,7 +87,7 @@ def is_within(path: str, folder: str) -> bool:
 
 def _configured_benchmarks(harness: Harness, side: Side) -> list[str]:
     """Named one by one, since pytest takes any file that it is given, whatever its name."""
-    found = []
+    found, asv_modules = [], asv_suites(harness.project, side.version).modules
     for pattern in harness.settings.benchmarks:
         named = [
             path for path in side.files if path.endswith(".py") and matches(path, harness.project.prefix + pattern)
@@ -95,6 +97,9 @@ def _configured_benchmarks(harness: Harness, side: Side) -> list[str]:
             raise UsageError(f"The `benchmarks` setting names {pattern!r}, where there is no Python file.")
         # Importing a script that holds no test would run it.
         found += [
-            path for path in named if (side.top / path).is_file() and _TEST_SIGN.search((side.top / path).read_bytes())
+            path
+            for path in named
+            if (side.top / path).is_file()
+            and (path in asv_modules or _TEST_SIGN.search((side.top / path).read_bytes()))
         ]
     return found

@@ -21,6 +21,7 @@ from ..settings import Settings
 from ..worker.import_log import LOG_VARIABLE
 from ..worker.messages import Job, Mode, Test
 from ..worker.options import SPOILING_VARIABLES
+from ..workspace.asv_suites import asv_suites
 from ..workspace.layout import TestFiles, importable_names
 from ..workspace.project import Project
 from ..workspace.scratch import Scratch, scratch_space
@@ -90,10 +91,14 @@ class Harness:
         self.together(*(partial(side.create, commit, self.borrowed) for side in sides))
         return sides
 
-    def test_files(self, sides: Iterable[Side], tests: Iterable[Test]) -> TestFiles:
+    def test_files(self, sides: Sequence[Side], tests: Iterable[Test]) -> TestFiles:
+        """The first side is the base. Another can add an asv suite only in a new folder, which can hide no source."""
         paths = {path for side in sides for path in side.files}
         collected = [test.path for test in tests if test.is_function]
-        return TestFiles(paths, collected, self.project.prefix, self.settings.benchmarks)
+        asv = asv_suites(self.project, sides[0].version).folders
+        new = (folder for side in sides[1:] for folder in asv_suites(self.project, side.version).folders)
+        asv = [*asv, *(each for each in new if not any(path.startswith(f"{each}/") for path in sides[0].files))]
+        return TestFiles(paths, collected, self.project.prefix, self.settings.benchmarks, asv)
 
     def patience(self, base_seconds: float | None) -> float:
         if base_seconds is None:
@@ -143,6 +148,7 @@ class Harness:
             only=None if scope.only is None else list(scope.only),
             ignored=list(scope.ignored),
             built=bool(side.settings.build),
+            asv_folders=_existing(side, asv_suites(self.project, side.version).folders),
             input_seed=self.input_seed,
             has_cpu_clock=has_cpu_clock(),
             **more,

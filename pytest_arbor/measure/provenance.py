@@ -2,18 +2,21 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import NothingMeasured
 from ..worker.imports import Checkout
-from ..worker.messages import Audit
+from ..worker.messages import Audit, Program
 from ..workspace.ignored import EXTENSION_SUFFIXES
 from ..workspace.layout import is_native_source, is_template
 from ..workspace.project import Project
 from ..workspace.protected import in_holdout
 from ..workspace.sides import Side
 from ..workspace.versions import differences, read_entry
+
+_PACKAGING_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 def changed_paths(project: Project, versions: Sequence[str]) -> list[str]:
@@ -52,11 +55,42 @@ def prove_origins(project: Project, sides: Sequence[Side], audits: Mapping[Side,
                     f"There is no verdict: {path} changed, but the module {name} was loaded from {file}. "
                     "Name the folder that holds the package in the `import_roots` setting."
                 )
+        programs = {program for audit in found for program in audit.programs}
+        for program in (each for each in programs if changed and not _was_installed_from(side, each)):
+            _refuse_shared_program(project, sides, program, changed)
+        if not side.settings.build:
+            shared_extensions += [program.path for program in programs if program.path in side.carried]
         _refuse_stale_extensions(shared_extensions, changed)
         if (generated := shared_modules(side, own)) and (template := next(filter(is_template, changed), None)):
             raise NothingMeasured(
                 f"There is no verdict: {template} changed, but both sides would use your copy of {generated[0]}. "
                 "Set `build` in [tool.pytest-arbor] to the command that generates it."
+            )
+
+
+def _was_installed_from(side: Side, program: Program) -> bool:
+    return bool(side.environment and Path(program.path).is_relative_to(side.environment.folder))
+
+
+def _refuse_shared_program(project: Project, sides: Sequence[Side], program: Program, changed: list[str]) -> None:
+    """One that lies outside the side is the same on both. It may only lead to the side's own Python code."""
+    if not os.path.isabs(program.path):
+        return
+    if not program.reported:
+        raise NothingMeasured(
+            f"There is no verdict: nothing shows that `{program.command}` runs each side's own code. {program.path} "
+            "is no file of the project, and starts no Python that follows PYTHONPATH. Give the program's path within "
+            "the project, use `python -m` without -I, -E or -S, or set `install` in [tool.pytest-arbor]."
+        )
+    name = os.path.basename(program.path).removesuffix(".exe")
+    entry_point = re.compile(rf"""(?<![\w-]){re.escape(name)}["']?\s*=\s*["']?([\w.]+\s*:\s*[\w.]+)""".encode())
+    for path in changed:
+        texts = (read_entry(project.top, side.files.get(path)) for side in (sides[0], sides[-1]))
+        targets = map(entry_point.findall, texts) if posixpath.basename(path) in _PACKAGING_FILES else ()
+        if posixpath.basename(path) == name or len(set(map(tuple, targets))) > 1:
+            raise NothingMeasured(
+                f"There is no verdict: {path} changes the program {name}, but both sides ran {program.path}. Set "
+                '`install` in [tool.pytest-arbor] to the command that installs it, such as "pip install ."'
             )
 
 

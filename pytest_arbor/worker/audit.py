@@ -8,9 +8,10 @@ from types import FunctionType, ModuleType
 
 import pytest
 
-from . import import_log
+from ..fixtures import COMMAND_RUNS
+from . import command_log, import_log
 from .boot import ALIAS
-from .messages import Audit
+from .messages import Audit, Program
 
 _WATCHED = (
     "time",
@@ -66,16 +67,26 @@ class Auditor:
             file = (
                 object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, ModuleType) else None
             )
-            if not isinstance(file, str) or name.startswith(ALIAS):
-                continue
-            file = os.path.abspath(file)
-            if file.startswith(self._top):
-                audit.own.append(file[len(self._top) :].replace(os.sep, "/"))
-            elif "-packages" in file or not file.startswith(self._standard):
-                audit.foreign[name] = file
+            if isinstance(file, str) and not name.startswith(ALIAS):
+                self._note(name, os.path.abspath(file), audit)
+        runs = config.stash.get(COMMAND_RUNS, set()) if config else set()
+        while runs:
+            command, program, log = runs.pop()
+            audit.programs.append(Program(command, self._relative(program), reported=bool(log)))
+            for name, file in ((program, program), *command_log.read(log)):
+                self._note(name, file, audit)
         audit.own += self._new_libraries()
         import_log.note_loaded(audit.own)
         return audit
+
+    def _note(self, name: str, file: str, audit: Audit) -> None:
+        if file.startswith(self._top):
+            audit.own.append(self._relative(file))
+        elif "-packages" in file or not file.startswith(self._standard):
+            audit.foreign[name] = file
+
+    def _relative(self, file: str) -> str:
+        return file[len(self._top) :].replace(os.sep, "/") if file.startswith(self._top) else file
 
     def _new_libraries(self) -> list[str]:
         """ctypes and cffi load native code that is no module."""

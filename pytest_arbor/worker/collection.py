@@ -66,6 +66,7 @@ class Collector:
         """A file that the project never collects with its tests may share a name with one of them."""
         name = collector.path.stem
         is_added = isinstance(collector, pytest.Module) and collector.path in self._named
+        is_added = is_added and not collector.path.with_name("__init__.py").exists()  # Its package sets it apart.
         file = getattr(sys.modules.get(name), "__file__", None) if is_added else None
         namesakes = {name: sys.modules.pop(name)} if file and Path(file) != collector.path else {}
         try:
@@ -99,6 +100,7 @@ class Collector:
             is_function=isinstance(item, pytest.Function),
             benchmark=kinds.is_benchmark(item),
             holdout=kinds.is_marked_holdout(item) or kinds.in_holdout_folder(item.path, self._root),
+            from_asv=kinds.FROM_ASV in item.stash,
         )
         for marker in reversed(list(item.iter_markers("arbor"))):
             for name, value in (*enumerate(marker.args), *marker.kwargs.items()):

@@ -8,6 +8,7 @@ HOLDOUT_MARKER = "arbor_holdout"
 # Workers put it on the benchmarks that they are sent for, which an `-m` in addopts must not deselect.
 WANTED_MARKER = "arbor_wanted"
 HOLDOUT_FOLDERS = ("validation_harness", "tests/validation_harness")
+FROM_ASV = pytest.StashKey[bool]()
 
 
 def is_benchmark(item: pytest.Item) -> bool:

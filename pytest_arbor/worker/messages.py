@@ -16,6 +16,8 @@ BAD_MARKER = "@pytest.mark.arbor"
 MAX_STEPS = 50_000
 # Memory that grows by less than this in a long run is not told from the allocators' own doings.
 LEAST_LEAK_BYTES = 64 << 10
+# A `Peak.tracer`: the resident peak of a command, which a small process of ours starts and waits for.
+SYSTEM_TRACER = "system"
 
 
 class Cause(str, enum.Enum):
@@ -68,6 +70,8 @@ class Job:
     ignored: list[str]
     # Whether the `build` setting made the side's own extensions.
     built: bool
+    # The folders of its asv suites.
+    asv_folders: list[str]
     # Alike on every side: one for the evaluation's inputs, one for this block.
     input_seed: int
     block_seed: int = 0
@@ -98,6 +102,18 @@ class Test:
     cached: bool = False
     ordered: bool = True
     tolerance: float = 1e-6
+    from_asv: bool = False
+
+
+@dataclass(frozen=True)
+class Program:
+    """What `arbor.command` ran."""
+
+    command: str
+    # The executable, or the script that a shell was given. Relative to the side's top if it lies there.
+    path: str
+    # Whether a Python process of the command told which code it loaded.
+    reported: bool
 
 
 @dataclass
@@ -109,6 +125,7 @@ class Audit:
     # Relative to the side's top.
     own: list[str] = field(default_factory=list)
     tampered: list[str] = field(default_factory=list)
+    programs: list[Program] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

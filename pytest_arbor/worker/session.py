@@ -58,7 +58,12 @@ class WorkerSession:
         self._distribution: Distribution | None = None
 
     def plugins(self) -> list[object]:
-        return [_OwnCopy(), Overrides(self._job), self.collector, self, self._measurer]
+        plugins = [_OwnCopy(), Overrides(self._job), self.collector, self, self._measurer]
+        if self._job.asv_folders:
+            from .asv_collection import AsvCollector  # asv-runner reads every installed distribution as it loads.
+
+            plugins.append(AsvCollector(self._job.asv_folders))
+        return plugins
 
     def is_to_run(self, test: Test) -> bool:
         return not test.benchmark and test.holdout == self._job.holdout
@@ -66,6 +71,7 @@ class WorkerSession:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
         early_config.stash[fixtures.INPUT_SEED] = self._job.input_seed
+        early_config.stash[fixtures.COMMAND_RUNS] = set()
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
@@ -118,7 +124,9 @@ class WorkerSession:
                 ended.failure = Failure(Cause.MACHINE, "failed while the temporary folder was full", details)
         elif report.skipped and not hasattr(report, "context"):  # a subtest may be skipped in a test that passes
             how = "marked xfail" if hasattr(report, "wasxfail") else "skipped"
-            ended.failure = Failure(Cause.SKIPPED, f"did not run: it was {how}")
+            why = report.longrepr[2].removeprefix("Skipped").lstrip(": ") if isinstance(report.longrepr, tuple) else ""
+            why = why.partition("\n")[0][:200]
+            ended.failure = Failure(Cause.SKIPPED, f"did not run: it was {how}{f' ({why})' * bool(why)}")
         elif report.when == "call" and report.passed:
             ended.failure = None
 

@@ -25,6 +25,10 @@ def is_test_module(path: str) -> bool:
     return bool(_TEST_MODULE.fullmatch(posixpath.basename(path)))
 
 
+def is_asv_config(path: str) -> bool:
+    return posixpath.basename(path) in ("asv.conf.json", "asv.conf.jsonc")
+
+
 def is_native_source(path: str) -> bool:
     return bool(_NATIVE_SOURCE.search(path))
 
@@ -69,13 +73,18 @@ class TestFiles:
 
     Taking source for a test would lay one side's code over the other's. So a folder counts only if it
     has a test-like name and is the nearest such folder to a test, whatever `testpaths` says, or if it is
-    `declared` in the `benchmarks` setting.
+    `declared` in the `benchmarks` setting, or holds one of the `asv` suites.
     """
 
     __test__ = False
 
     def __init__(
-        self, paths: Iterable[str], collected: Iterable[str], prefix: str, declared: Iterable[str] = ()
+        self,
+        paths: Iterable[str],
+        collected: Iterable[str],
+        prefix: str,
+        declared: Iterable[str] = (),
+        asv: Iterable[str] = (),
     ) -> None:
         paths = set(paths)
         self._paths = paths
@@ -87,10 +96,10 @@ class TestFiles:
         self._sure_folders = _test_folders(filter(self._is_surely_a_test, self._collected | named), prefix)
         # The base's hold-out must count before it has been collected.
         self._sure_folders |= {each for each in self._folders if posixpath.basename(each) in _NEVER_SOURCE}
-        for folder in (posixpath.normpath(prefix + each) for each in declared):
-            if not _may_be_source(folder, paths, prefix):
-                self._folders.add(folder)
-                self._sure_folders.add(folder)
+        declared = (posixpath.normpath(prefix + each) for each in declared)
+        for folder in (*asv, *(each for each in declared if not _may_be_source(each, paths, prefix))):
+            self._folders.add(folder)
+            self._sure_folders.add(folder)
 
     def __contains__(self, path: str) -> bool:
         return path in self._collected or is_test_module(path) or not self._folders.isdisjoint(folders_above(path))
@@ -104,6 +113,7 @@ class TestFiles:
         return (
             path in self._collected
             or name == "conftest.py"
+            or is_asv_config(path)
             or (name.startswith("test_") and is_test_module(path) and not _is_library_module(path, self._paths))
         )
 

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 from ..errors import UsageError
 from ..settings import TABLE, Settings, parse_toml
 from ..worker.kinds import HOLDOUT_MARKER
-from .layout import TestFiles, import_roots, importable_names, is_test_module, matches
+from .asv_suites import asv_suites
+from .layout import TestFiles, import_roots, importable_names, is_asv_config, is_test_module, matches
 from .project import PYTEST_CONFIG_FILES, Project
 from .versions import Difference, differences, is_bookkeeping, list_files, read_entry
 
@@ -51,7 +52,8 @@ def foresee_offence(project: Project, base: str, version: str) -> str | None:
 
 
 def _tests_by_name(project: Project, version: str) -> TestFiles:
-    return TestFiles(list_files(project.top, version), (), project.prefix, project.settings.benchmarks)
+    asv = asv_suites(project, version).folders
+    return TestFiles(list_files(project.top, version), (), project.prefix, project.settings.benchmarks, asv)
 
 
 def _judging_tests(source: bytes) -> set[str]:
@@ -86,6 +88,8 @@ def _offence(project: Project, change: Difference, tests: TestFiles, roots: list
         return f"{verb} {path}, which the `protected` setting names"
     if name == "conftest.py":
         return f"{verb} {path}, a conftest that could change how tests run"
+    if is_asv_config(path):
+        return f"{verb} {path}, which says where the benchmarks are"
     if name.endswith(".pth") or any(hook in path.removesuffix(".py").split("/") for hook in _START_UP_HOOKS):
         return f"{verb} {path}, a start-up hook"
     if name == "entry_points.txt" or name.endswith(".pyc"):

@@ -1,7 +1,7 @@
 """Runs at the start of each Python process that measured code starts, and leads its imports to the side.
 
 This folder is on PYTHONPATH only where an editable install has an import hook, which no path can outrank, or where
-imports are to be noted.
+imports or the code that a command loads are to be noted.
 """
 
 import contextlib
@@ -18,6 +18,7 @@ sys.modules[_PACKAGE] = types.ModuleType(_PACKAGE)
 sys.modules[_PACKAGE].__path__ = [os.path.dirname(_FOLDER)]
 importlib.import_module(f"{_PACKAGE}.imports").follow_parent()
 importlib.import_module(f"{_PACKAGE}.import_log").start(None)
+importlib.import_module(f"{_PACKAGE}.command_log").start()
 
 # The environment's own module of this name still runs.
 _this = sys.modules.pop(__name__)

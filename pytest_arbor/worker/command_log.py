@@ -1,0 +1,54 @@
+"""Notes the code that a benchmarked command loads, in each of its Python processes."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+# A command as it is shown, the path of its program, and its log.
+Run = tuple[str, str, bytes]
+
+_VARIABLE = "PYTEST_ARBOR_COMMAND_LOG"
+_OUR_FOLDER = os.path.dirname(__file__)
+
+
+def variables(environment: Mapping[str, str], log: str) -> dict[str, str]:
+    paths = os.path.join(_OUR_FOLDER, "children"), environment["PYTHONPATH"]
+    return {_VARIABLE: log, "PYTHONPATH": os.pathsep.join(paths)}
+
+
+def start() -> None:
+    """Each file is written down as it loads, since a program may end without running exit handlers."""
+    if not (log := os.environ.get(_VARIABLE)):
+        return
+    seen: set[str] = set()
+
+    def write(record: str) -> None:
+        # Opened each time: a program may close what it did not open, and use the number again.
+        with contextlib.suppress(OSError), open(os.open(log, os.O_WRONLY | os.O_APPEND), "wb") as file:
+            file.write(os.fsencode(f"{record}\0"))
+
+    def hear(event: str, details: tuple[Any, ...]) -> None:
+        # The second kind of event names a file only for an extension.
+        file = getattr(details[0], "co_filename", "") if event == "exec" else details[1] if event == "import" else ""
+        if file and file not in seen:
+            seen.add(file)
+            if os.path.isfile(file := os.path.abspath(file)):
+                write(f"{_module_name(file)}\n{file}")
+
+    write("")
+    sys.addaudithook(hear)
+
+
+def _module_name(file: str) -> str:
+    folders = (os.path.join(os.path.abspath(each), "") for each in sys.path)
+    folder = max(filter(file.startswith, folders), key=len, default="")
+    inner = file.removeprefix(folder) if folder else os.path.basename(file)
+    return inner.partition(".")[0].replace(os.sep, ".").removesuffix(".__init__")
+
+
+def read(content: bytes) -> list[tuple[str, str]]:
+    """The name and the file of each module."""
+    records = (each.partition("\n") for each in os.fsdecode(content).split("\0") if each)
+    return [(name, file) for name, _, file in records]
