@@ -227,12 +227,9 @@ class Interleaver:
             }
             peaks = self._ask(lambda _: messages.Trace(), Peak, at_once=True)
         for version, peak in peaks.items():
-            children, growth = map(max, zip((peak.children, 0), *polls[version], strict=True))
-            size = peak.size + growth
-            if peak.tracer == messages.SYSTEM_TRACER:
-                # The system knows the largest process exactly. Polling finds the sum of several, and one of ours.
-                size, children = max(peak.size, growth), max(1, children - 1)
-            peaks[version] = replace(peak, size=size, children=children)
+            if peak.tracer != messages.SYSTEM_TRACER:
+                children, growth = map(max, zip((peak.children, 0), *polls[version], strict=True))
+                peaks[version] = replace(peak, size=peak.size + growth, children=children)
         self._add(peak=peaks)
 
     def _may_have_children(self, version: str) -> bool:

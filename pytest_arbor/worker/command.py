@@ -69,7 +69,9 @@ class Command:
 
         # The arguments only tell where to look for files that it writes.
         places = (self._folder, *(os.path.join(self._folder, word) for word in self._words[1:]))
-        return Target(output_lines, places, discarding=discarding, weigh=self._weigh if hasattr(os, "wait4") else None)
+        weigh = self._weigh if hasattr(os, "wait4") else None
+        # What `output_lines` closes over is no input of the command, so a bare function stands for it.
+        return Target(output_lines, places, discarding=discarding, original=lambda: None, weigh=weigh)
 
     def _find_program(self) -> list[str]:
         name = self._words[0]
@@ -86,25 +88,36 @@ class Command:
         )
 
     def _run(self, output: IO[bytes] | int, variables: Mapping[str, str]) -> None:
-        with tempfile.TemporaryFile() as errors:
-            self._check(self._start(self._arguments, output, errors, variables).returncode, errors)
+        with tempfile.TemporaryFile() as errors, self._start(self._arguments, output, errors, variables) as process:
+            self._finish(process)
+            self._check(process.returncode, errors)
 
-    def _weigh(self) -> int:
-        """The peak resident bytes of its largest process."""
-        with tempfile.TemporaryFile() as errors:
-            done = self._start([sys.executable, "-S", "-c", _WEIGH, *self._arguments], subprocess.PIPE, errors, {})
-            done.check_returncode()
-            status, peak = map(int, done.stdout.split())
+    def _weigh(self) -> tuple[int, int]:
+        """The system knows the peak of the largest process exactly. Only polling finds the sum of several."""
+        from .footprint import polling_children  # A plain pytest run needs no psutil.
+
+        arguments = [sys.executable, "-S", "-c", _WEIGH, *self._arguments]
+        with tempfile.TemporaryFile() as errors, self._start(arguments, subprocess.PIPE, errors, {}) as process:
+            with polling_children(process.pid) as polls:
+                report = self._finish(process)
+            status, largest = map(int, report.split())
             self._check(status, errors)
-        return peak
+        polls.append((1, largest))
+        return max(size for _, size in polls), max(processes for processes, _ in polls)
 
     def _start(
         self, arguments: list[str], output: IO[bytes] | int, errors: IO[bytes], variables: Mapping[str, str]
-    ) -> subprocess.CompletedProcess[bytes]:
+    ) -> subprocess.Popen[bytes]:
         environment = {**self._environment, **variables}
-        return subprocess.run(
-            arguments, input=self._input, stdout=output, stderr=errors, cwd=self._folder, env=environment
+        return subprocess.Popen(
+            arguments, stdin=subprocess.PIPE, stdout=output, stderr=errors, cwd=self._folder, env=environment
         )
+
+    def _finish(self, process: subprocess.Popen[bytes]) -> bytes:
+        try:
+            return process.communicate(self._input)[0]
+        finally:
+            process.kill()  # After a time-out or an interrupt.
 
     def _check(self, status: int, errors: IO[bytes]) -> None:
         if status != self._status:

@@ -16,7 +16,7 @@ BAD_MARKER = "@pytest.mark.arbor"
 MAX_STEPS = 50_000
 # Memory that grows by less than this in a long run is not told from the allocators' own doings.
 LEAST_LEAK_BYTES = 64 << 10
-# A `Peak.tracer`: the resident peak of a command, which a small process of ours starts and waits for.
+# A `Peak.tracer`: the resident peak of a command, which holds that of its children already.
 SYSTEM_TRACER = "system"
 
 

@@ -206,7 +206,8 @@ class Meter:
             gc.collect()
             held = self._gauge.read()
             if weigh := self.calls.target.weigh:
-                found.append(messages.Peak(weigh(), held.heap, tracer=messages.SYSTEM_TRACER))
+                size, processes = weigh()
+                found.append(messages.Peak(size, held.heap, processes, messages.SYSTEM_TRACER))
                 return []  # As from a call that discards its output.
             with memory.tracing(f"{self._job.log}.bin", self._profiler.is_test_file) as allocations:
                 result = function(*arguments[0], **arguments[1])

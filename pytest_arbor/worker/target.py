@@ -26,8 +26,8 @@ class Target:
     original: Callable[..., Any] | None = None
     # A whole test, which nobody wrote to be run twice on the same fixtures.
     whole_test: bool = False
-    # Makes the call in another process, and returns that one's peak memory in bytes.
-    weigh: Callable[[], int] | None = None
+    # Makes the call in other processes, and returns their peak memory in bytes and their number.
+    weigh: Callable[[], tuple[int, int]] | None = None
 
     @property
     def has_round_setup(self) -> bool:
