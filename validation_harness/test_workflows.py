@@ -79,8 +79,8 @@ def test_the_page_and_its_workflows_know_the_actions_inputs():
 def test_the_benchmarks(repo):
     examples = {f"tests/test_{number}.py": text for number, text in enumerate(blocks("benchmarks.md", "python"))}
     repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": SLOW, **examples})
-    assert "10 passed, 2 deselected" in repo.pytest("--benchmark-disable").output
-    assert "2 passed, 10 deselected" in shell(repo, "".join(blocks("benchmarks.md", "sh")))
+    assert "11 passed, 2 deselected" in repo.pytest("--benchmark-disable").output
+    assert "2 passed, 11 deselected" in shell(repo, "".join(blocks("benchmarks.md", "sh")))
     run = repo.write({"work.py": FAST}).judge("--arbor-gate=main")
-    assert list(changes(run).values()) == ["better"] * 10
+    assert list(changes(run).values()) == ["better"] * 11
     assert (run.verdict, run.result["gates"]["holdout"]) == ("improved", "passed")

@@ -148,7 +148,7 @@ class Harness:
             only=None if scope.only is None else list(scope.only),
             ignored=list(scope.ignored),
             built=bool(side.settings.build),
-            asv_folders=_existing(side, asv_suites(self.project, side.version).folders),
+            asv_folders=self._asv_folders(side, [*(scope.paths or ()), *scope.more_paths]),
             input_seed=self.input_seed,
             has_cpu_clock=has_cpu_clock(),
             **more,
@@ -168,6 +168,11 @@ class Harness:
             self._workers.discard(worker)
             worker.close()
             shutil.rmtree(job.environment["TMPDIR"], ignore_errors=True)
+
+    def _asv_folders(self, side: Side, paths: Sequence[str]) -> list[str]:
+        """A suite is collected only where its modules are named."""
+        suites = asv_suites(self.project, side.version)
+        return _existing(side, suites.folders) if set(paths).intersection(suites.modules) else []
 
     def _arguments(self, side: Side) -> list[str]:
         checkout = re.compile(rf"{re.escape(str(self.project.top))}(?![\w.-])")

@@ -66,8 +66,7 @@ class Definition:
         benchmark = self._make()
         for value in reversed(values):
             benchmark.insert_param(value)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with ignoring_warnings():
             folder, cache = self._cache_for(benchmark)
             benchmark.set_cache(cache)
             with _working_in(folder):
@@ -103,6 +102,14 @@ class Definition:
 
 
 @contextlib.contextmanager
+def ignoring_warnings() -> Iterator[None]:
+    """The project's `filterwarnings` is for its unit tests. asv fails on no warning."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+@contextlib.contextmanager
 def _working_in(folder: str) -> Iterator[None]:
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
@@ -119,9 +126,12 @@ def _measure(benchmark: Any, arbor: "Arbor") -> None:
         return
     # asv calls the other kinds once after a set-up. Without `number`, it chooses how often to call a `time_` one.
     number = benchmark.number if isinstance(benchmark, TimeBenchmark) else 1
-    target = Target(function, arguments, whole_test=True)
-    if number and (benchmark._setups or benchmark._teardowns):
-        target = replace(target, setup=benchmark.redo_setup, iterations=number)
+    target = Target(function, arguments)
+    if benchmark._setups or benchmark._teardowns:
+        # If it fails on what an earlier call left, the engine falls back to one call in each process.
+        target.whole_test = not number
+        if number:
+            target.setup, target.iterations = benchmark.redo_setup, number
     if not isinstance(benchmark, TrackBenchmark):
         arbor._measure(target)
         return

@@ -5,7 +5,6 @@ import importlib.util
 import inspect
 import itertools
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any
 import pytest
 
 from . import kinds
-from .asv_benchmarks import Definition, is_benchmark_name
+from .asv_benchmarks import Definition, ignoring_warnings, is_benchmark_name
 
 _MAX_LABEL = 40
 
@@ -53,14 +52,12 @@ class AsvModule(pytest.Module):
     folder: Path
     may_hold_tests: bool
 
+    def _getobj(self) -> Any:
+        return super()._getobj() if self.may_hold_tests else _import(self.folder, self.path)
+
     def collect(self) -> list[pytest.Item | pytest.Collector]:
-        # The project's `filterwarnings` is for its unit tests. asv fails on no warning.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            if not self.may_hold_tests:
-                self.obj = _import(self.folder, self.path)
-            found = [item for each in _definitions(self.obj) for item in self._items(each)]
-        return [*found, *(super().collect() if self.may_hold_tests or not found else ())]
+        with ignoring_warnings():
+            return [*(item for each in _definitions(self.obj) for item in self._items(each)), *super().collect()]
 
     def _items(self, definition: Definition) -> Iterator[pytest.Function]:
         labelled = (zip(_labels(name, values), values, strict=True) for name, values in definition.parameters())
@@ -79,7 +76,7 @@ def _as_test(definition: Definition, values: list[object]) -> Any:
 
 
 def _import(folder: Path, path: Path) -> ModuleType:
-    """As asv does: the folder is a top-level package, and nothing beside it becomes importable."""
+    """As asv does: the folder is a top-level package, whatever lies around it."""
     name, start = folder.name, str(folder / "__init__.py")
     while name in sys.modules and getattr(sys.modules[name], "__file__", None) != start:
         name += "_"  # Another suite or a library has that name.

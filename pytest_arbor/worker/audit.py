@@ -69,15 +69,18 @@ class Auditor:
             )
             if isinstance(file, str) and not name.startswith(ALIAS):
                 self._note(name, os.path.abspath(file), audit)
-        runs = config.stash.get(COMMAND_RUNS, set()) if config else set()
-        while runs:
-            command, program, log = runs.pop()
-            audit.programs.append(Program(command, self._relative(program), reported=bool(log)))
-            for name, file in ((program, program), *command_log.read(log)):
-                self._note(name, file, audit)
+        while config and (runs := config.stash.get(COMMAND_RUNS, None)):
+            self._note_command(*runs.pop(), audit)
         audit.own += self._new_libraries()
         import_log.note_loaded(audit.own)
         return audit
+
+    def _note_command(self, command: str, program: str, log: bytes, audit: Audit) -> None:
+        for name, file in ((command_log.SCRIPT, program), *command_log.read(log)):
+            if name == command_log.SCRIPT:
+                name = file
+                audit.programs.append(Program(command, self._relative(file), reported=bool(log)))
+            self._note(name, file, audit)
 
     def _note(self, name: str, file: str, audit: Audit) -> None:
         if file.startswith(self._top):

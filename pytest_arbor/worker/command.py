@@ -130,6 +130,7 @@ class Command:
         return shlex.join([os.path.basename(self._words[0]), *self._words[1:]])[:80]
 
     def _program(self) -> str:
+        """The executable, or the script that a shell is given."""
         path = self._arguments[0]
         scripts = (os.path.join(self._folder, word) for word in self._arguments[1:])
         if os.path.basename(path) in _SHELLS:

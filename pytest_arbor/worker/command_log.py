@@ -9,6 +9,8 @@ from typing import Any
 # A command as it is shown, the path of its program, and its log.
 Run = tuple[str, str, bytes]
 
+# In place of a module's name, for the script that a process was started with.
+SCRIPT = "(script)"
 _VARIABLE = "PYTEST_ARBOR_COMMAND_LOG"
 _OUR_FOLDER = os.path.dirname(__file__)
 
@@ -37,7 +39,7 @@ def start() -> None:
             if os.path.isfile(file := os.path.abspath(file)):
                 write(f"{_module_name(file)}\n{file}")
 
-    write("")
+    write(f"{SCRIPT}\n{os.path.abspath(sys.argv[0])}" if os.path.isfile(sys.argv[0]) else "")
     sys.addaudithook(hear)
 
 

@@ -107,10 +107,10 @@ class Test:
 
 @dataclass(frozen=True)
 class Program:
-    """What `arbor.command` ran."""
+    """An executable or a script that `arbor.command` ran."""
 
     command: str
-    # The executable, or the script that a shell was given. Relative to the side's top if it lies there.
+    # Relative to the side's top if it lies there.
     path: str
     # Whether a Python process of the command told which code it loaded.
     reported: bool

@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from pytest_arbor.worker.command import Command
-from tests.judge.change_projects import LOOSE
 
 ECHO = "import os, sys; print(os.environ['WORD'], sys.stdin.read(), os.getcwd(), *sys.argv[1:], end=''); sys.exit(3)"
 
@@ -29,19 +28,8 @@ def test_a_missing_program_is_named():
         Command(["python -V"])
 
 
-def test_each_side_runs_its_own_code_and_its_peak_is_the_commands(repo):
-    tool = "import os\nsize = len(b'x' * {})\nprint(size, flush=True)\nos._exit(0)\n"
-    files = {
-        "pyproject.toml": LOOSE,
-        "src/tool.py": tool.format(1),
-        "tests/test_work.py": "def test_tool(arbor):\n    assert arbor.command('python', '-m', 'tool')",
-    }
-    repo.with_benchmark(files).write({"src/tool.py": tool.format(40_000_000)})
-    # The checkout is on the path, as after an editable install.
-    run = repo.judge("--arbor", env={"PYTHONPATH": str(repo.path / "src")})
-    peak = run.row("test_tool", "peak_memory_mb")
-    assert (run.verdict, peak["change"]) == ("regressed", "worse")
-    assert peak["base"] < 20
-    assert peak["candidate"] - peak["base"] == pytest.approx(40, abs=4)
-    assert "result[0] is '40000000' in place of '1'" in run.output
-    assert len(run.result["notes"]) == 1
+def test_its_peak_is_its_own_however_large_this_process_is():
+    ballast = b"x" * 100_000_000
+    small, large = (Command(["python", "-c", f"b'x' * int({size})"]).target(None).weigh()[0] for size in (1, 4e7))
+    assert small < len(ballast) / 2
+    assert large - small == pytest.approx(4e7, rel=0.2)
