@@ -78,7 +78,7 @@ class Arbor:
         self._benchmark.extra_info[name] = value
 
     def _run(self, command: Command, setup: Callable[[], object] | None = None) -> str:
-        target = command.target(self._item.config.stash.get(COMMAND_RUNS, None))
+        target = command.target(self._item.config.stash.get(COMMAND_RUNS, None), self._item.config.rootpath)
 
         def prepare() -> None:
             """What a target's set-up returns would be taken for arguments."""

@@ -43,6 +43,14 @@ def test_each_side_runs_its_own_code_and_the_peak_is_the_commands(repo):
     assert len(run.result["notes"]) == 2
 
 
+def test_an_answer_that_it_keeps_in_a_file_is_noticed(repo):
+    slow = "import time\ntime.sleep(1)\n"
+    cached = "import os, time\nif not os.path.exists('kept'):\n    time.sleep(1)\n    open('kept', 'w')\n"
+    repo.write({"slow.py": slow})
+    run = judge(repo, {"script": ["slow.py"]}, {"slow.py": cached})
+    assert "may remember answers in a file" in run.output
+
+
 def test_a_failing_status_fails_the_change(repo):
     run = judge(repo, {"module": ["python", "-m", "tool"]}, {"src/tool.py": "raise SystemExit('broken')"})
     assert (run.verdict, "`python -m tool` exited with status 1: broken" in run.reason) == ("failed", True)

@@ -53,7 +53,9 @@ class AsvModule(pytest.Module):
     may_hold_tests: bool
 
     def _getobj(self) -> Any:
-        return super()._getobj() if self.may_hold_tests else _import(self.folder, self.path)
+        if self.may_hold_tests:
+            return super()._getobj()  # type: ignore[no-untyped-call]
+        return _import(self.folder, self.path)
 
     def collect(self) -> list[pytest.Item | pytest.Collector]:
         with ignoring_warnings():

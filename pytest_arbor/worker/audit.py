@@ -80,7 +80,8 @@ class Auditor:
             if name == command_log.SCRIPT:
                 name = file
                 audit.programs.append(Program(command, self._relative(file), reported=bool(log)))
-            self._note(name, file, audit)
+            if name not in (command_log.READ, command_log.WRITTEN):
+                self._note(name, file, audit)
 
     def _note(self, name: str, file: str, audit: Audit) -> None:
         if file.startswith(self._top):

@@ -52,14 +52,15 @@ class Command:
         }
         self._arguments = [*self._find_program(), *self._words[1:]]
 
-    def target(self, runs: set[command_log.Run] | None) -> Target:
+    def target(self, runs: set[command_log.Run] | None, root: Word) -> Target:
         """Calls whose output is wanted add to `runs` what they loaded. The timed ones run undisturbed."""
 
         def output_lines(*_: str) -> list[str]:
             with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile() as log:
                 self._run(output, {} if runs is None else command_log.variables(self._environment, log.name))
                 if runs is not None:
-                    runs.add((self._shown(), self._program(), log.read()))
+                    runs.add((self._shown(), self._program(), content := log.read()))
+                    _announce_files(content, os.path.join(root, ""))
                 output.seek(0)
                 return output.read().decode(errors="surrogateescape").split("\n")
 
@@ -136,6 +137,13 @@ class Command:
         if os.path.basename(path) in _SHELLS:
             path = next(filter(os.path.isfile, scripts), path)
         return os.path.normpath(path)
+
+
+def _announce_files(log: bytes, root: str) -> None:
+    """The observer looks for caches among the files that a call opens. The project's own data is not the test's."""
+    for kind, file in command_log.read(log):
+        if kind == command_log.WRITTEN or (kind == command_log.READ and not file.startswith(root)):
+            sys.audit("open", file, None, 0)
 
 
 def _joined(*paths: str | None) -> str:

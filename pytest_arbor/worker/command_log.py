@@ -1,4 +1,4 @@
-"""Notes the code that a benchmarked command loads, in each of its Python processes."""
+"""Notes the code that a benchmarked command loads and the files that it opens, in each of its Python processes."""
 
 import contextlib
 import os
@@ -9,8 +9,8 @@ from typing import Any
 # A command as it is shown, the path of its program, and its log.
 Run = tuple[str, str, bytes]
 
-# In place of a module's name, for the script that a process was started with.
-SCRIPT = "(script)"
+# In place of a module's name: the script that a process was started with, and the data that it opened.
+SCRIPT, READ, WRITTEN = "(script)", "(read)", "(written)"
 _VARIABLE = "PYTEST_ARBOR_COMMAND_LOG"
 _OUR_FOLDER = os.path.dirname(__file__)
 
@@ -24,7 +24,7 @@ def start() -> None:
     """Each file is written down as it loads, since a program may end without running exit handlers."""
     if not (log := os.environ.get(_VARIABLE)):
         return
-    seen: set[str] = set()
+    seen: set[tuple[str, str]] = set()
 
     def write(record: str) -> None:
         # Opened each time: a program may close what it did not open, and use the number again.
@@ -32,12 +32,22 @@ def start() -> None:
             file.write(os.fsencode(f"{record}\0"))
 
     def hear(event: str, details: tuple[Any, ...]) -> None:
-        # The second kind of event names a file only for an extension.
-        file = getattr(details[0], "co_filename", "") if event == "exec" else details[1] if event == "import" else ""
-        if file and file not in seen:
-            seen.add(file)
-            if os.path.isfile(file := os.path.abspath(file)):
-                write(f"{_module_name(file)}\n{file}")
+        if event == "open" and isinstance(details[0], str | os.PathLike):
+            kind, file = WRITTEN if details[2] & (os.O_WRONLY | os.O_RDWR) else READ, os.fsdecode(details[0])
+        elif event == "os.rename":
+            kind, file = WRITTEN, os.fsdecode(details[1])
+        elif event == "exec":
+            kind, file = "", getattr(details[0], "co_filename", "")
+        elif event == "import":  # It names a file only for an extension.
+            kind, file = "", details[1]
+        else:
+            return
+        if file and file != log and (kind, file) not in seen:
+            seen.add((kind, file))
+            with contextlib.suppress(OSError):  # The current folder may be gone.
+                if kind or os.path.isfile(file):
+                    file = os.path.abspath(file)
+                    write(f"{kind or _module_name(file)}\n{file}")
 
     write(f"{SCRIPT}\n{os.path.abspath(sys.argv[0])}" if os.path.isfile(sys.argv[0]) else "")
     sys.addaudithook(hear)
@@ -51,6 +61,6 @@ def _module_name(file: str) -> str:
 
 
 def read(content: bytes) -> list[tuple[str, str]]:
-    """The name and the file of each module."""
+    """Each file, after its module's name or its kind."""
     records = (each.partition("\n") for each in os.fsdecode(content).split("\0") if each)
     return [(name, file) for name, _, file in records]

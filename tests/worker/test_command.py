@@ -30,6 +30,6 @@ def test_a_missing_program_is_named():
 
 def test_its_peak_is_its_own_however_large_this_process_is():
     ballast = b"x" * 100_000_000
-    small, large = (Command(["python", "-c", f"b'x' * int({size})"]).target(None).weigh()[0] for size in (1, 4e7))
+    small, large = (Command(["python", "-c", f"b'x' * int({size})"]).target(None, ".").weigh()[0] for size in (1, 4e7))
     assert small < len(ballast) / 2
     assert large - small == pytest.approx(4e7, rel=0.2)
