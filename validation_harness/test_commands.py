@@ -24,7 +24,6 @@ def judge(repo, commands, change, installed=f"#!{sys.executable}\n{SCRIPT}"):
         "src/tool.py": SMALL,
         "scripts/run.py": SCRIPT,
         "scripts/tool": SCRIPT,
-        "scripts/run.sh": "python scripts/run.py",
         "tests/test_work.py": tests,
     }
     path = f"{program.parent}{os.pathsep}{os.environ['PATH']}"
@@ -34,21 +33,20 @@ def judge(repo, commands, change, installed=f"#!{sys.executable}\n{SCRIPT}"):
 
 
 def test_each_side_runs_its_own_code_and_the_peak_is_the_commands(repo):
-    run = judge(repo, {"console": ["tool"], "shell": ["sh", "scripts/run.sh"]}, {"src/tool.py": LARGE})
-    assert run.verdict == "regressed"
-    for name in ("console", "shell"):
-        peak = run.row(name, "peak_memory_mb")
-        assert (peak["change"], peak["base"] < 20, 20 < peak["candidate"] - peak["base"] < 40) == ("worse", True, True)
-        assert f"returns something else in test_{name}: result[0] is '30000000' in place of '1'" in run.output
-    assert len(run.result["notes"]) == 2
+    run = judge(repo, {"console": ["tool"]}, {"src/tool.py": LARGE})
+    peak = run.row("test_console", "peak_memory_mb")
+    assert (run.verdict, peak["change"]) == ("regressed", "worse")
+    assert peak["base"] < 20 < peak["candidate"] - peak["base"] < 40
+    note = "The candidate returns something else in test_console: result[0] is '30000000' in place of '1'."
+    assert run.result["notes"] == [note]
 
 
 def test_an_answer_that_it_keeps_in_a_file_is_noticed(repo):
-    slow = "import time\ntime.sleep(1)\n"
     cached = "import os, time\nif not os.path.exists('kept'):\n    time.sleep(1)\n    open('kept', 'w')\n"
-    repo.write({"slow.py": slow})
-    run = judge(repo, {"script": ["slow.py"]}, {"slow.py": cached})
-    assert "may remember answers in a file" in run.output
+    repo.write({"slow.py": "import time\ntime.sleep(1)\n", "run.sh": "python slow.py"})
+    run = judge(repo, {"shell": ["sh", "run.sh"]}, {"slow.py": cached})
+    assert (run.row("test_shell")["change"], "may remember answers in a file" in run.output) == ("better", True)
+    assert "no benchmark imports it" not in run.reason
 
 
 def test_a_failing_status_fails_the_change(repo):

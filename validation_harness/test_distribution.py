@@ -51,13 +51,30 @@ def test_whole():
     work.calls.append(work.total(1000))
     assert len(work.calls) == 1
 """
+ASV_MODULE = """
+import work
+
+class Suite:
+    params, number = [1000], 1
+
+    def setup_cache(self):
+        return 1
+
+    def setup(self, cache, count):
+        self.counts = [cache * count]
+
+    def time_total(self, cache, count):
+        work.total(self.counts.pop())
+"""
 
 
 @pytest.mark.parametrize("python", PYTHONS)
 @pytest.mark.parametrize("resolution", ["lowest-direct", "highest"])
 def test_the_adapter_works_on_the_oldest_and_newest_libraries(repo, tmp_path, resolution, python):
     repo.python = create_environment(tmp_path / "venv", f"--resolution={resolution}", python=python)
-    strict = LOOSE.replace("pythonpath", 'filterwarnings = ["error"]\npythonpath')
+    strict = LOOSE.replace("pythonpath", 'filterwarnings = ["error"]\npythonpath') + 'benchmarks = ["suite"]'
+    repo.write({"asv.conf.json": '{"benchmark_dir": "suite"}', "suite/__init__.py": ASV_MODULE})
     repo.with_benchmark({"pyproject.toml": strict, "work.py": FAST, "tests/test_work.py": EVERY_PRIVATE_API})
     run = repo.write({"work.py": SLOW}).judge("--arbor")
-    assert (changes(run), run.result["notes"]) == (dict.fromkeys(("plain", "once", "whole"), "worse"), []), run.output
+    names = ("plain", "once", "whole", "Suite::time_total[1000]")
+    assert (changes(run), run.result["notes"]) == (dict.fromkeys(names, "worse"), []), run.output

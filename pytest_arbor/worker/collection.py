@@ -39,10 +39,12 @@ class Collector:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         config = session.config
-        # pytest drops a file that lies in a folder that it was also given, and then goes by the file's name.
+        paths = list(config.args if self._job.paths is None else self._job.paths)
+        # Given a folder and a file in it, pytest 8 drops the folder's other tests. So such a file goes by its name.
+        given = {Path(os.path.abspath(path)) for path in paths}
         for path in self._job.more_paths:
             config.addinivalue_line("python_files", glob.escape(path))
-        paths = list(config.args if self._job.paths is None else self._job.paths) + self._job.more_paths
+            paths += [path] if given.isdisjoint(Path(path).parents) else []
         config.args[:] = dict.fromkeys(path for path in paths if not self._is_left_out(Path(path).absolute()))
 
     @pytest.hookimpl(tryfirst=True)
