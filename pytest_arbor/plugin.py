@@ -50,6 +50,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--arbor-holdout", action="store_true", help="Run the hold-out tests as ordinary tests.")
     add("--arbor-json", metavar="PATH", help="Write the result as JSON.")
     add("--arbor-markdown", metavar="PATH", help="Write the result as Markdown.")
+    add("--arbor-html", metavar="PATH", help="Write the result as one page, with flame graphs of what moved.")
     add("--arbor-tree", metavar="PATH", help="Use this tree file instead of arbor_tree.json.")
     add("--arbor-budget", metavar="SECONDS", type=float, help="A cap on measuring time.")
 

@@ -137,6 +137,12 @@ class Shift(msgspec.Struct):
     candidate: float
 
 
+class Frame(Shift):
+    """A call stack: its innermost function, and all that is spent under it. Depth 0 is the whole, and has no name."""
+
+    depth: int
+
+
 class Profile(msgspec.Struct, kw_only=True):
     """Where one benchmark changed, largest shift first."""
 
@@ -147,6 +153,9 @@ class Profile(msgspec.Struct, kw_only=True):
     captures: dict[str, str] = {}
     # The names of those two sides: for a node, ids of the tree.
     versions: tuple[str, str] | None = None
+    # For flame graphs, in the units of `functions` and of `lines`. Each stack is followed by those under it.
+    time_stacks: list[Frame] = []
+    memory_stacks: list[Frame] = []
 
 
 class Result(msgspec.Struct, kw_only=True):

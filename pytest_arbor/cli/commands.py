@@ -168,7 +168,7 @@ def do_show(args: Namespace) -> int:
 
     if args.id:
         node = tree.node(args.id)
-        print_node(make_console(), tree, node, project.store.load_evidence(node))
+        print_node(make_console(), tree, node, project.store.load_evidence(node), project.store.holdout_log)
     else:
         print_tree(make_console(), tree)
     return 0

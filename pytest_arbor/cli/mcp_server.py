@@ -16,7 +16,7 @@ from pluggy import HookRelay
 from ..errors import ArborError
 from ..search import handover, proposals, start, tending
 from ..search.combine import combine as combine_nodes
-from ..search.views import View, next_view, node_in_full, node_view, tree_view, workspace_view
+from ..search.views import View, next_view, node_in_full, node_view, tree_view, without_stacks, workspace_view
 from ..tree.insights import shorten
 from ..tree.model import Kind, Tree
 from ..workspace.project import Project
@@ -67,7 +67,10 @@ def _build(location: Project, hooks: HookRelay, calls: Calls) -> MCPServer[None]
     @tool
     def show(id: str | None = None) -> View:
         """The tree with its latest nodes, or one node in full with its last result."""
-        return node_in_full(project(), id) if id else _overview(project(), project().store.load())
+        if not id:
+            return _overview(project(), project().store.load())
+        node = node_in_full(project(), id)
+        return {**node, "result": node["result"] and without_stacks(node["result"])}
 
     @tool
     def next() -> View:

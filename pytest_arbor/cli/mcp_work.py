@@ -19,6 +19,7 @@ from ..result import Progress
 from ..search.harvest import harvest
 from ..search.recheck import recheck
 from ..search.sweep import sweep
+from ..search.views import without_stacks
 from ..workspace.project import Project
 from .exits import guarded
 from .hooks import with_hooks
@@ -30,7 +31,7 @@ def _perform(project: Project, tool: str, given: dict[str, Any], options: Option
         case "baseline":
             return msgspec.to_builtins(take_baseline(project, options))
         case "evaluate":
-            return msgspec.to_builtins(evaluate_node(project, given["id"], options))
+            return without_stacks(msgspec.to_builtins(evaluate_node(project, given["id"], options)))
         case "sweep":
             return sweep_view(sweep(project, given["target"], given["values"], given["parent"], options))
         case "recheck":

@@ -48,7 +48,9 @@ def as_json(result: Result) -> bytes:
     return msgspec.json.format(msgspec.json.encode(result)) + b"\n"
 
 
-def write_reports(result: Result, *, markdown: Path | str | None, junit: Path | str | None) -> None:
+def write_reports(
+    result: Result, *, markdown: Path | str | None, junit: Path | str | None, html: Path | str | None = None
+) -> None:
     if markdown:
         write_atomically(Path(markdown), render_markdown(result).encode(errors="replace"))
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -58,3 +60,7 @@ def write_reports(result: Result, *, markdown: Path | str | None, junit: Path | 
         from ..report.junit import render_junit
 
         write_atomically(Path(junit), render_junit(result))
+    if html:
+        from ..report.html import render_result_html
+
+        write_atomically(Path(html), render_result_html(result).encode(errors="backslashreplace"))

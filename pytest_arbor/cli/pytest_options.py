@@ -12,7 +12,6 @@ from ..files import write_atomically
 from ..judge.change import judge_change
 from ..judge.change_policy import ChangePolicy
 from ..judge.node import evaluate_node, take_baseline
-from ..judge.pipeline import HOLDOUT_LOG
 from ..judge.request import Options
 from ..measure.harness import Selection
 from ..report.progress import progress_display
@@ -31,7 +30,7 @@ _NEEDS = {
         ("arbor", "arbor_gate"),
     ),
 }
-_FOR_ONE_JOB = ("--arbor-shard", "--arbor-json", "--arbor-markdown", "--junitxml", "--junit-xml")
+_FOR_ONE_JOB = ("--arbor-shard", "--arbor-json", "--arbor-markdown", "--arbor-html", "--junitxml", "--junit-xml")
 _OURS_WITH_A_VALUE = (
     *(f"--arbor-{name}" for name in ("gate", "patch", "allow", "evaluate", "tree", "budget", "fail-over")),
     *_FOR_ONE_JOB,
@@ -49,7 +48,8 @@ def _run(config: pytest.Config, notes: list[str]) -> int:
     paths = [] if mode in ("arbor_baseline", "arbor_evaluate") else _selected_paths(config, folder)
     start = Path(os.path.commonpath([path for path, _ in paths])) if paths else folder
     project = Project.find(start, Path(option.arbor_tree) if option.arbor_tree else None)
-    for report in filter(None, (option.arbor_json, option.arbor_markdown, getattr(option, "xmlpath", None))):
+    junit = getattr(option, "xmlpath", None)
+    for report in filter(None, (option.arbor_json, option.arbor_markdown, option.arbor_html, junit)):
         if Path(report).resolve() == project.tree_path.resolve():
             raise UsageError(f"The result would overwrite the tree, {report}. Did you mean --arbor-tree?")
     with progress_display(console) as on_progress:
@@ -76,10 +76,10 @@ def _run(config: pytest.Config, notes: list[str]) -> int:
         result.notes.append("Paths, -k and -m were ignored: a node is judged on the whole configured suite.")
     print_result(console, result)
     if result.node and "hold-out" in result.reason and result.exit_code:
-        console.print(f"For a person's eyes: {project.state_dir / HOLDOUT_LOG}", markup=False, soft_wrap=True)
+        console.print(f"For a person's eyes: {project.store.holdout_log}", markup=False, soft_wrap=True)
     if option.arbor_json:
         write_atomically(Path(option.arbor_json), as_json(result))
-    write_reports(result, markdown=option.arbor_markdown, junit=getattr(option, "xmlpath", None))
+    write_reports(result, markdown=option.arbor_markdown, junit=junit, html=option.arbor_html)
     return result.exit_code
 
 

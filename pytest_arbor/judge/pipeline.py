@@ -31,7 +31,6 @@ from .scopes import require_named_tests
 from .verdict import Decided, Facts, Policy, Review
 from .versions import Versions
 
-HOLDOUT_LOG = "holdout.log"
 MAX_LOG_BYTES = 4 << 20
 
 
@@ -194,7 +193,7 @@ def announce(result: Result, options: Options) -> None:
 
 
 def _log(project: Project, text: str) -> None:
-    path = project.state_dir / HOLDOUT_LOG
+    path = project.store.holdout_log
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists() and path.stat().st_size > MAX_LOG_BYTES:
         path.replace(path.with_suffix(".old"))

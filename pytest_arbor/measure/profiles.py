@@ -21,10 +21,10 @@ from ..result import (
     Progress,
     Shift,
 )
-from ..worker.explanation import Explain, Explanation
+from ..worker.explanation import Explain, Explanation, StackMethod
 from ..worker.messages import Cause, StartupProfile
 from ..workspace.sides import Side
-from . import costs, hot_spots
+from . import costs, flame_graph, hot_spots
 from .analysis import Analysis
 from .contrast import Contrast
 from .evidence import Benchmark, BlockPlan, Pair, Strategy, Task
@@ -38,6 +38,8 @@ MAX_SHIFTS = 5
 MAX_HEAVIEST = 6
 MAX_CAPTURE_BYTES = 200 * MEGABYTE
 MAX_CAPTURES = 200
+LONGEST_TRACED_CALL_MS = 200
+_MEMORY_METRICS = {MEMORY, KEPT_MEMORY, STARTUP_MEMORY}
 _STARTUP_PROFILES: dict[str, StartupProfile] = {STARTUP_TIME: "time", FIRST_CALL: "time", STARTUP_MEMORY: "memory"}
 
 
@@ -84,8 +86,18 @@ class Profiles:
         history, reader = self._analysis.evidence.of(benchmark), self._analysis.reader(benchmark, lead.pair)
         startup = _STARTUP_PROFILES.get(lead.metric, "")
         calls = min(costs.later_calls(reader.long_runs[0])) if reader.series(TIME).long_seconds else 0
+        method: StackMethod = ""
+        if metrics and (timed := self._change_in_time(benchmark, lead.pair)):
+            method = "traced" if timed.base + max(0, timed.difference) <= LONGEST_TRACED_CALL_MS else "sampled"
         orders = {
-            version: Explain(str(file), calls, KEPT_MEMORY in metrics, detailed and version == lead.pair[1])
+            version: Explain(
+                str(file),
+                calls,
+                kept=KEPT_MEMORY in metrics,
+                detailed=detailed and version == lead.pair[1],
+                time_stacks=method,
+                memory_stacks=bool(metrics & _MEMORY_METRICS),
+            )
             for version, file in _files(folder, lead.pair)
             if version in wanted
         }
@@ -102,26 +114,39 @@ class Profiles:
                         found |= interleaver.explain(group.loading, None if startup else orders)
         return found
 
+    def _change_in_time(self, benchmark: Benchmark, pair: Pair) -> Contrast | None:
+        timed = self._analysis.contrast(benchmark, TIME, pair)
+        return timed if timed and timed.change in ("better", "worse") else None
+
     def _profile(
         self, benchmark: Benchmark, lead: Contrast, metrics: set[str], found: Mapping[str, Explanation], folder: Path
     ) -> Profile:
         base, candidate = (found[version] for version in lead.pair)
         profile = Profile(benchmark=benchmark.test.id)
         profile.captures = {file.stem: str(file) for _, file in _files(folder, lead.pair) if file.exists()}
-        timed = self._analysis.contrast(benchmark, lead.metric if lead.metric == FIRST_CALL else TIME, lead.pair)
         if lead.metric in _STARTUP_PROFILES:
             profile.functions = _shifts(_scaled(base.functions, 1e3), _scaled(candidate.functions, 1e3), least=0.0)
-        elif timed and timed.change in ("better", "worse"):
+            profile.time_stacks = flame_graph.frames_of(
+                flame_graph.scaled(base.time_stacks, 1e3), flame_graph.scaled(candidate.time_stacks, 1e3)
+            )
+        elif timed := self._change_in_time(benchmark, lead.pair):
             # The profiler slows calls down unevenly, so only its shares are used, of the time as measured.
             old, new = hot_spots.shares(base.functions), hot_spots.shares(candidate.functions)
             profile.functions = _shifts(
                 _scaled(old, timed.base), _scaled(new, timed.base + timed.difference), least=0.0
             )
-        if metrics & {MEMORY, KEPT_MEMORY, STARTUP_MEMORY}:
+            if base.time_stacks and candidate.time_stacks:
+                profile.time_stacks = flame_graph.frames_of(
+                    flame_graph.with_total(base.time_stacks, timed.base),
+                    flame_graph.with_total(candidate.time_stacks, timed.base + timed.difference),
+                )
+        if metrics & _MEMORY_METRICS:
             sides = [self._runner.sides_for(benchmark.edition, version) for version in lead.pair]
             old = {_renumbered(place, sides): size for place, size in _scaled(base.lines, 1 / MEGABYTE).items()}
             least = 0.0 if KEPT_MEMORY in metrics else LEAST_MEMORY_CHANGE / MEGABYTE / 4
             profile.lines = _shifts(old, _scaled(candidate.lines, 1 / MEGABYTE), least)
+            stacks = (flame_graph.scaled(each.memory_stacks, 1 / MEGABYTE) for each in (base, candidate))
+            profile.memory_stacks = flame_graph.frames_of(*stacks) if profile.lines else []
         return profile
 
 

@@ -95,9 +95,9 @@ def _table_row(row: Row, names: dict[str, str]) -> str:
 def _profiles(view: View, names: dict[str, str]) -> str:
     sections = []
     for profile in view.profiles[:MAX_PROFILES]:
-        versions = profile.versions and f" ({_code(clip(profile.versions, 100))})"
-        lines = [f"**Profile of** {names[profile.benchmark]}{versions}", ""]
-        lines += ["| Function or line | Base | Candidate | Shift |", "|:--|--:|--:|--:|"]
+        sides = (_code(clip(one_line(side), 50)) for side in profile.sides)
+        lines = [f"**Profile of** {names[profile.benchmark]}", ""]
+        lines += [_cells("Function or line", *sides, "Shift"), "|:--|--:|--:|--:|"]
         for shift in profile.shifts:
             place = _code(clip_middle(one_line(shift.place), 120))
             lines.append(_cells(place, shift.base, shift.candidate, shift.difference))

@@ -6,7 +6,7 @@ import re
 
 from ..tree.model import ROOT, Node, Tree
 from .text import clip, counted, one_line
-from .tree_view import best_path, merged_in, tone_of, verdict_of
+from .tree_view import Standing, best_path, merged_in, standings
 from .view import tally
 
 # By default Mermaid refuses over 50,000 characters or 500 edges, and nobody reads that many boxes.
@@ -30,13 +30,14 @@ _NOT_PLAIN = re.compile(r"[^A-Za-z0-9 ,.+\-]|(?<=direction) ")
 def render_mermaid(tree: Tree) -> str:
     path = best_path(tree)
     kept_path = path if len(path) <= MAX_PATH else path[: MAX_PATH // 2] + path[-MAX_PATH // 2 :]
-    labels = _choose(tree, kept_path)
+    standing = standings(tree)
+    labels = _choose(tree, kept_path, standing)
     boxes = {node_id: f"n{index}" for index, node_id in enumerate(labels)}
     on_path = {node.id for node in kept_path}
     lines = []
     for node_id, label in labels.items():
         node, box = tree.nodes[node_id], boxes[node_id]
-        lines.append(f'{box}("{label}"):::{tone_of(node)}')
+        lines.append(f'{box}("{label}"):::{standing[node_id].tone}')
         if node.parent in boxes:
             lines.append(f"{boxes[node.parent]} {'==>' if node_id in on_path else '-->'} {box}")
         elif node_id != ROOT:
@@ -50,9 +51,9 @@ def render_mermaid(tree: Tree) -> str:
     return "flowchart LR\n" + "".join(f"  {line}\n" for line in lines)
 
 
-def _choose(tree: Tree, path: list[Node]) -> dict[str, str]:
+def _choose(tree: Tree, path: list[Node], standing: dict[str, Standing]) -> dict[str, str]:
     """The labels of the path, and then of the branches off it with the largest gains, while they fit."""
-    labels = {node.id: _label(tree, node) for node in path}
+    labels = {node.id: _label(tree, node, standing[node.id]) for node in path}
     room = MAX_CHARACTERS - sum(_size(node, labels[node.id]) for node in path)
     waiting: list[tuple[float, str]] = []
 
@@ -67,7 +68,7 @@ def _choose(tree: Tree, path: list[Node]) -> dict[str, str]:
         offer_children(node)
     while waiting and len(labels) < MAX_NODES:
         node = tree.nodes[heapq.heappop(waiting)[1]]
-        label = _label(tree, node)
+        label = _label(tree, node, standing[node.id])
         room -= _size(node, label)
         if room < 0:
             break
@@ -80,15 +81,19 @@ def _size(node: Node, label: str) -> int:
     return len(label) + _SYNTAX_A_NODE * max(1, len(node.sources))
 
 
-def _label(tree: Tree, node: Node) -> str:
-    status = node.status if node.status in ("stale", "harvested") or not verdict_of(node) else ""
-    standing = [verdict_of(node), status, _escaped(tree.gain_text(node)), "best" if node is tree.best else ""]
+def _label(tree: Tree, node: Node, standing: Standing) -> str:
+    status = standing.status if standing.status in ("stale", "harvested") else ""
+    words = [
+        *dict.fromkeys([standing.word, status]),
+        _escaped(tree.gain_text(node)),
+        "best" if node is tree.best else "",
+    ]
     # The name holds the other sources too, since their boxes may be left out.
     name, hypothesis = (
         _escaped(clip(" + ".join([node.id, *merged_in(node)]), 40)),
         _escaped(clip(one_line(node.hypothesis), 60)),
     )
-    return f"<b>{name}</b><br/>{hypothesis}<br/><i>{', '.join(filter(None, standing))}</i>"
+    return f"<b>{name}</b><br/>{hypothesis}<br/><i>{', '.join(filter(None, words))}</i>"
 
 
 def _escaped(text: str) -> str:

@@ -1,34 +1,44 @@
 """What the report's scripts draw: every node in words and numbers, and evidence within a budget."""
 
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
 
 import msgspec
 
 from .. import units
 from ..errors import UsageError
-from ..result import MEMORY, THROUGHPUT, Result
+from ..result import MEMORY, THROUGHPUT
+from ..tree.insights import beside_reason
 from ..tree.model import Node, Tree
 from ..tree.store import TreeStore
-from .text import clip_middle, counted, excerpt, one_line, printable, short_names
-from .tree_view import best_path, is_number, merged_in, metric_text, tone_of, verdict_of
-from .view import Row, gate_lines, left_out, view_of
+from .result_data import Data, Limits, result_data
+from .text import counted, printable
+from .tree_view import (
+    SCALED,
+    Standing,
+    best_path,
+    holdout_pointer,
+    is_number,
+    merged_in,
+    metric_text,
+    own_metrics,
+    standings,
+)
+from .view import gate_lines
 
 MAX_DETAILED_NODES = 1000
 MAX_PATCH_BYTES = 100_000
 MAX_ALL_PATCH_BYTES = 5_000_000
-MAX_ROWS = 40
 MAX_ALL_ROWS = 20_000
-MAX_ITEMS = 20
-NAME_WIDTH = 26
-
-Data = dict[str, Any]
-# Numbers won by breaking something do not belong on the Pareto front.
-_UNSOUND = ("failed", "invalid", "overfit")
+# For flame graphs and long tracebacks.
+MAX_BYTES_IN_FULL = 3_000_000
+_IN_FULL = Limits(rows=40, items=20, name_width=26, line_width=4000)
+_IN_BRIEF = _IN_FULL._replace(line_width=300, has_flame_graphs=False)
 
 
 def page_data(tree: Tree, store: TreeStore) -> Data:
-    nodes = {node.id: _node(tree, node) for node, _ in tree.walk()}
+    standing = standings(tree)
+    nodes = {node.id: _node(tree, node, standing[node.id], store.holdout_log) for node, _ in tree.walk()}
     detailed = list({node.id: node for node in _by_interest(tree)}.values())[:MAX_DETAILED_NODES]
     _attach_patches(nodes, detailed, store)
     _attach_evidence(nodes, detailed, store)
@@ -38,6 +48,7 @@ def page_data(tree: Tree, store: TreeStore) -> Data:
         "primary": printable(units.metric_label(tree.metrics_definition.primary)),
         "isSpeed": units.is_speed(tree.metrics_definition.primary),
         "history": [node.id for node in history(tree)],
+        "scaled": SCALED,
         "tradeoffs": tradeoffs(tree),
     }
 
@@ -59,7 +70,8 @@ def tradeoffs(tree: Tree) -> Data | None:
                 points[node.id] = (metrics[x], metrics[y])
         if points:
             rising = definition.rises_when_better(x), definition.rises_when_better(y)
-            sound = {key: at for key, at in points.items() if tree.nodes[key].verdict not in _UNSOUND}
+            standing = standings(tree)
+            sound = {key: at for key, at in points.items() if not standing[key].is_void}
             return {
                 "x": _axis(x, rising[0]),
                 "y": _axis(y, rising[1]),
@@ -85,24 +97,27 @@ def _axis(metric: str, rises: bool) -> Data:
     return {"name": printable(label), "title": printable(label + unit if unit else metric), "rises": rises}
 
 
-def _node(tree: Tree, node: Node) -> Data:
+def _node(tree: Tree, node: Node, standing: Standing, holdout_log: Path) -> Data:
     is_root = node.parent is None
     fields = {
         "id": node.id,
         "parent": node.parent,
         "hypothesis": printable(node.hypothesis),
-        "status": node.status,
+        "status": standing.status,
         "kind": node.kind,
-        "standing": verdict_of(node) or node.status,
-        "tone": tone_of(node),
+        "verdict": not is_root and node.verdict,
+        "standing": standing.word,
+        "tone": standing.tone,
+        "isVoid": standing.is_void,
         "gainText": printable(tree.gain_text(node)),
         "mergedIn": merged_in(node),
         "reason": printable(node.reason),
-        "insights": printable(node.insights),
+        "insights": printable(beside_reason(node)),
+        "logPointer": printable(holdout_pointer(node, holdout_log)),
         "gates": node.gates and gate_lines(node.gates.unit, node.gates.holdout),
         "metrics": [
             (printable(units.metric_label(metric)), printable(metric_text(value, metric)))
-            for metric, value in (node.metrics or {}).items()
+            for metric, value in own_metrics(node).items()
         ],
         "ratios": not is_root and [_stored_ratio(tree, *item) for item in node.ratios.items()],
         "guards": [printable(guard) for guard in node.broken_guards],
@@ -115,6 +130,7 @@ def _node(tree: Tree, node: Node) -> Data:
 def _stored_ratio(tree: Tree, metric: str, bounds: tuple[float, float, float]) -> Data:
     """The tree keeps no word on whether the change is real, so none is shown."""
     return {
+        "name": "overall",
         "metric": printable(units.metric_label(metric)),
         "change": printable(units.gain(bounds[0], metric)),
         "interval": printable(units.gain_interval(bounds[1], bounds[2], metric)),
@@ -151,52 +167,11 @@ def _attach_patches(nodes: dict[str, Data], detailed: list[Node], store: TreeSto
 
 
 def _attach_evidence(nodes: dict[str, Data], detailed: list[Node], store: TreeStore) -> None:
-    room = MAX_ALL_ROWS
+    rows, room = MAX_ALL_ROWS, MAX_BYTES_IN_FULL
     for node in detailed:
-        if room <= 0:
+        if rows <= 0:
             return
         if result := store.load_evidence(node):
-            nodes[node.id]["evidence"] = _evidence(result)
-            room -= len(result.comparisons)
-
-
-def _evidence(result: Result) -> Data:
-    view = view_of(result, shifts=6)
-    rows = view.rows[:MAX_ROWS]
-    names = short_names((row.name for row in rows + view.combined), NAME_WIDTH)
-    rest = left_out(view.rows, MAX_ROWS)
-    notes = [f"Not compared: {one.benchmark}: {one.reason}" for one in result.not_compared] + result.notes
-    if len(notes) > MAX_ITEMS:
-        notes[MAX_ITEMS:] = [f"Left out {counted(len(notes) - MAX_ITEMS, 'more note')}."]
-    return {
-        "alone": result.measured_alone,
-        "combined": [_row(row, names) for row in view.combined],
-        "rows": [_row(row, names) for row in rows],
-        "notes": [printable(note) for note in [rest and f"Left out {rest}.", view.slowdown, *notes] if note],
-        "profiles": [
-            {
-                "benchmark": one_line(profile.benchmark),
-                "shifts": [msgspec.structs.replace(one, place=one_line(one.place)) for one in profile.shifts],
-                "command": one_line(profile.flame_graph_command),
-            }
-            for profile in view.profiles[:MAX_ITEMS]
-        ],
-        "details": excerpt(result.details, lines=60, width=300),
-    }
-
-
-def _row(row: Row, names: dict[str, str]) -> Data:
-    source = row.source
-    return {
-        "name": names[row.name],
-        "fullName": clip_middle(one_line(row.name), 200),
-        "metric": printable(row.metric),
-        "base": row.base,
-        "candidate": row.candidate,
-        "change": row.change,
-        "interval": row.interval,
-        "outcome": row.outcome,
-        "tone": row.tone,
-        "bounds": [round(bound, 5) for bound in (source.ratio, source.low, source.high)],
-        "rises": source.higher_is_better,
-    }
+            nodes[node.id]["evidence"] = evidence = result_data(result, _IN_FULL if room > 0 else _IN_BRIEF)
+            rows -= len(result.comparisons)
+            room -= len(msgspec.json.encode([evidence["profiles"], evidence["details"]]))

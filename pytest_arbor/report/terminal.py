@@ -80,7 +80,7 @@ def add_explanations(sheet: Sheet, result: Result, view: View) -> None:
     """Where time and memory moved, and the traceback of a failure."""
     profiles = view.profiles[: MAX_PROFILES if len(view.leading_rows) < LEADING_ROWS else 1]
     room = sheet.width - LABEL_WIDTH
-    versions = [each.versions and f"  ({clip(sheet.spell(each.versions), room // 2)})" for each in profiles]
+    versions = [f"  ({clip(sheet.spell(' -> '.join(each.sides)), room // 2)})" for each in profiles]
     name_width = max(room - max(map(width_of, versions), default=0), MIN_NAME_WIDTH)
     names = short_names((profile.benchmark for profile in profiles), name_width, sheet.spell)
     for profile, compared in zip(profiles, versions, strict=True):

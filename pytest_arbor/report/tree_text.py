@@ -1,16 +1,29 @@
 """The tree, and one node of it, for a terminal."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from rich.console import Console
 
 from .. import units
 from ..result import Result
+from ..tree.insights import beside_reason
 from ..tree.model import Node, Tree
 from .sheet import GAP, Sheet, pad
 from .terminal import add_explanations, add_gates, add_measurements
 from .text import clip, width_of
-from .tree_view import best_summary, census, goal, merged_in, metric_text, tone_of, verdict_of
+from .tree_view import (
+    SCALED,
+    best_summary,
+    census,
+    goal,
+    holdout_pointer,
+    merged_in,
+    metric_text,
+    own_metrics,
+    standings,
+    verdict_of,
+)
 from .view import gate_lines, view_of
 
 # Deeper nodes name their parent instead, so that the output grows no faster than the tree.
@@ -47,11 +60,11 @@ def print_tree(console: Console, tree: Tree) -> None:
     heading = "  " + columns("node", 0, "status", "verdict", "gain")
     sheet.line((heading + "hypothesis", "quiet"))
     room = max(sheet.width - len(heading), 16) if console.is_terminal else PIPED_HYPOTHESIS_WIDTH
-    best = tree.best
+    best, standing = tree.best, standings(tree)
     for node, branch, name, verdict, gain in rows:
         sheet.line(
             ("* " + branch, "strong") if node is best else ("  " + branch, "quiet"),
-            (columns(name, len(branch), node.status, verdict, gain), tone_of(node)),
+            (columns(name, len(branch), standing[node.id].status, verdict, gain), standing[node.id].tone),
             (clip(sheet.spell(node.hypothesis), room), "strong" if node is best else "plain"),
         )
     sheet.gap()
@@ -78,8 +91,8 @@ def _outline(tree: Tree, ascii_only: bool) -> Iterator[tuple[Node, str, str]]:
             yield node, trunks[depth - 1] + (last if ends else fork), node.id
 
 
-def print_node(console: Console, tree: Tree, node: Node, evidence: Result | None) -> None:
-    sheet = Sheet(console)
+def print_node(console: Console, tree: Tree, node: Node, evidence: Result | None, log: Path | None = None) -> None:
+    sheet, standing = Sheet(console), standings(tree)[node.id]
 
     def field(label: str, text: str | None, style: str = "plain") -> None:
         sheet.field(label, text or "", style, LABEL_WIDTH)
@@ -92,28 +105,32 @@ def print_node(console: Console, tree: Tree, node: Node, evidence: Result | None
     field("Conflicts", ", ".join(node.conflicts))
     field("Children", ", ".join(node.children))
     field("Patch", node.code_patch)
-    field("Status", node.status + (f" (cut: {node.cut.replace('_', ' ')})" if node.cut else ""))
-    field("Verdict", verdict_of(node), tone_of(node))
+    field("Status", standing.status + (f" (cut: {node.cut.replace('_', ' ')})" if node.cut else ""))
+    field("Verdict", verdict_of(node), standing.tone)
     field("Reason", node.reason)
+    field("", holdout_pointer(node, log) if log else "", "quiet")
     if node.gates:
         add_gates(sheet, gate_lines(node.gates.unit, node.gates.holdout), LABEL_WIDTH)
-    field("Gain", tree.gain_text(node))
+    gain = tree.gain_text(node)
+    field("Gain", f"{gain}, which does not count" if gain and standing.is_void else gain)
     field("Metrics", "\n".join(_metrics(node)))
     field("Guards", "\n".join(f"broken: {guard}" for guard in node.broken_guards), "bad")
     field("Hot spots", "\n".join(node.hot_spots))
-    field("Insights", node.insights)
+    field("Insights", beside_reason(node))
     if node.parent is None:
         field("Lessons", "\n".join(tree.lessons))
     if evidence:
         view = view_of(evidence)
         sheet.gap()
+        if node.parent and node.ratios:
+            sheet.field("", SCALED, "quiet", indent=0)
         add_measurements(sheet, evidence, view)
         add_explanations(sheet, evidence, view)
     sheet.print()
 
 
 def _metrics(node: Node) -> Iterator[str]:
-    values = node.metrics or {}
+    values = own_metrics(node)
     for metric in {**values, **node.ratios}:
         words = [units.metric_label(metric)]
         if metric in values:

@@ -1,14 +1,55 @@
 """What every picture of the tree says about it and about its nodes."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from .. import units
-from ..tree.model import ROOT, Node, Tree
+from ..tree.model import ROOT, STATUS_OF_VERDICT, WINNING, Node, Tree
+from ..tree.pruning import cut_off
+from ..tree.recording import SUITE_PASSED
 from .text import counted
 from .view import VERDICT_TONES, Tone, tally
 
+# Their numbers were won by breaking something.
+_UNSOUND = ("failed", "invalid", "overfit")
+SCALED = (
+    "The node's own figures are the baseline's times its ratios, so that nodes can be compared. "
+    "Those of its table were read in its verdict, when the machine's speed may have differed."
+)
 
-def tone_of(node: Node) -> Tone:
+
+class Standing(NamedTuple):
+    """How a node stands now, which pruning may have changed since its verdict."""
+
+    # Its verdict, or else its status.
+    word: str
+    status: str
+    tone: Tone
+    # Its gain does not count.
+    is_void: bool
+
+
+def standings(tree: Tree) -> dict[str, Standing]:
+    closed = cut_off(tree, by_hand_only=True)
+    return {node.id: _standing(node, node.id in closed) for node in tree.nodes.values()}
+
+
+def _standing(node: Node, is_closed: bool) -> Standing:
+    was_rejected = node.verdict and STATUS_OF_VERDICT[node.verdict] == "pruned"
+    # The file may have been edited, which leaves no cut.
+    if (is_closed and not was_rejected) or (node.status == "pruned" and node.verdict in WINNING):
+        return Standing("pruned", "pruned", "bad", is_void=True)
+    return Standing(verdict_of(node) or node.status, node.status, _tone(node), node.verdict in _UNSOUND)
+
+
+def holdout_pointer(node: Node, log: Path) -> str:
+    """The reason itself must not lead an executor there."""
+    if node.verdict != "overfit":
+        return ""
+    return f"For a person's eyes, what failed is in {log if log.exists() else f'{log.name}, where it was judged'}."
+
+
+def _tone(node: Node) -> Tone:
     if node.verdict and node.parent is not None:
         return VERDICT_TONES[node.verdict]
     return "bad" if node.status == "pruned" else "quiet" if node.status == "pending" else "plain"
@@ -44,6 +85,11 @@ def census(tree: Tree) -> str:
 def is_number(value: Any) -> bool:
     """A tree written by hand may hold anything under a metric's name."""
     return type(value) in (int, float) and abs(value) < 1e300
+
+
+def own_metrics(node: Node) -> dict[str, Any]:
+    """Without what its gates say anyway."""
+    return {key: value for key, value in (node.metrics or {}).items() if not (node.gates and key == SUITE_PASSED)}
 
 
 def metric_text(value: Any, metric: str) -> str:

@@ -105,8 +105,9 @@ class ProfileView(msgspec.Struct):
     benchmark: str
     shifts: list[ShiftLine]
     flame_graph_command: str
-    # Such as "node_01 -> node_03", or empty if the result does not tell.
-    versions: str
+    # The names of the two versions. A node is profiled against its parent, which may not be the base.
+    sides: tuple[str, str]
+    source: Profile
 
 
 class View(msgspec.Struct, kw_only=True):
@@ -150,7 +151,7 @@ def view_of(result: Result, shifts: int = 3) -> View:
         slowdown="" if alone else _slowdown(result),
         gates=gate_lines(result.gates.unit, result.gates.holdout)[: 2 if has_holdout else 1],
         tone=VERDICT_TONES[result.verdict],
-        profiles=[_profile(one, shifts) for one in result.profiles if one.functions or one.lines],
+        profiles=[_profile(one, result.node, shifts) for one in result.profiles if one.functions or one.lines],
         timing=_timing(result),
         part=f"shard {result.shard.index}/{result.shard.count}" if result.shard else "",
         not_compared=failing + [each for each in result.not_compared if each not in failing],
@@ -253,15 +254,16 @@ def _slowdown(result: Result) -> str:
     return text
 
 
-def _profile(profile: Profile, count: int) -> ProfileView:
-    shifts = [_shift(shift, TIME) for shift in profile.functions[:count]]
-    shifts += [_shift(shift, MEMORY) for shift in profile.lines[:count]]
+def _profile(profile: Profile, node: str | None, count: int) -> ProfileView:
+    shifts = [shift_line(shift, TIME) for shift in profile.functions[:count]]
+    shifts += [shift_line(shift, MEMORY) for shift in profile.lines[:count]]
     capture = profile.captures.get("candidate", "")
     command = capture and f"memray flamegraph {shlex.quote(capture)}"
-    return ProfileView(profile.benchmark, shifts, command, " -> ".join(profile.versions or ()))
+    sides = profile.versions or (("parent", node) if node else ("base", "candidate"))
+    return ProfileView(profile.benchmark, shifts, command, sides, profile)
 
 
-def _shift(shift: Shift, metric: str) -> ShiftLine:
+def shift_line(shift: Shift, metric: str) -> ShiftLine:
     difference = shift.candidate - shift.base
     return ShiftLine(
         shift.place,

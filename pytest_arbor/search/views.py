@@ -31,6 +31,11 @@ def node_in_full(project: Project, node_id: str) -> View:
     return {**node_view(node), "gain": tree.gain(node), "best": node is tree.best, "result": evidence}
 
 
+def without_stacks(result: View) -> View:
+    """They are for drawing, and would fill a model's context."""
+    return {**result, "profiles": [{**each, "time_stacks": [], "memory_stacks": []} for each in result["profiles"]]}
+
+
 def tree_view(project: Project, tree: Tree) -> View:
     view: View = {key: msgspec.to_builtins(getattr(tree, key)) for key in Tree.__struct_fields__ if key != "nodes"}
     closed = cut_off(tree, by_hand_only=True)

@@ -8,6 +8,7 @@ from .model import Node, Tree
 
 # A parent keeps only its latest failures. Each child keeps its own, and a brief reads them there.
 MAX_INHERITED = 8
+_LONGEST_REASON = 400
 _MEASURED = "[measured] "
 _INHERITED = re.compile(r"\[from [\w.\-]+\] ")
 
@@ -21,6 +22,16 @@ def shorten(text: str, limit: int) -> str:
 def own_insights(node: Node) -> str:
     """What the node itself taught, without what its children passed up."""
     return "\n".join(line for line in node.insights.split("\n") if not _INHERITED.match(line)).strip()
+
+
+def beside_reason(node: Node) -> str:
+    """For a reader who is shown the reason too. A brief is not, so the measured line starts with it."""
+    lines, repeated = node.insights.split("\n"), _MEASURED + shorten(node.reason, _LONGEST_REASON)
+    return "\n".join(
+        _MEASURED + line.removeprefix(repeated).lstrip() if line.startswith(repeated) else line
+        for line in lines
+        if line != repeated
+    )
 
 
 def lesson(node: Node, limit: int) -> str:
@@ -48,16 +59,18 @@ def add_note(tree: Tree, node: Node, text: str) -> None:
 
 
 def write_from_evidence(node: Node, result: Result) -> None:
-    sentences = [shorten(result.reason, 400)]
+    sentences = [shorten(result.reason, _LONGEST_REASON)]
     changed = [row for row in result.comparisons if row.suite == "dev" and row.change in ("better", "worse")]
     if largest := sorted(changed, key=_size, reverse=True)[:3]:
         sentences.append(f"Against the baseline: {'; '.join(map(_describe, largest))}.")
     for profile in result.profiles[:1]:
-        for what, unit, shifts in (("Time", "ms", profile.functions), ("Memory", "MB", profile.lines)):
-            sentences += (
-                f"{what} moved most in {shorten(shift.place, 100)}: {shift.base:.3g} to {shift.candidate:.3g} {unit}."
-                for shift in shifts[:1]
-            )
+        moves = [
+            f"{what} moved most in {shorten(shift.place, 100)}: {shift.base:.3g} to {shift.candidate:.3g} {unit}"
+            for what, unit, shifts in (("time", "ms", profile.functions), ("memory", "MB", profile.lines))
+            for shift in shifts[:1]
+        ]
+        if moves:
+            sentences.append(f"Against {profile.versions[0] if profile.versions else node.parent}, {'; '.join(moves)}.")
     kept = [line for line in node.insights.split("\n") if not line.startswith(_MEASURED)]
     node.insights = _joined(kept, _MEASURED + " ".join(sentences))
 

@@ -23,6 +23,7 @@ class TreeStore:
     def __init__(self, path: Path, state_dir: Path) -> None:
         self.path = path
         self.state_dir = state_dir
+        self.holdout_log = state_dir / "holdout.log"
 
     def load(self) -> Tree:
         """Needs no lock, because the file is only ever replaced whole."""

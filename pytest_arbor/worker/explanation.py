@@ -1,6 +1,12 @@
 """The order for a profile, and its answer."""
 
 from dataclasses import dataclass, field
+from typing import Literal
+
+from .call_tree import Stacks
+
+# Tracing sees every call, and slows it several times over. Sampling suits a call that is too long for that.
+StackMethod = Literal["", "traced", "sampled"]
 
 
 @dataclass(frozen=True)
@@ -12,6 +18,9 @@ class Explain:
     kept: bool
     # Also find each function's calls, callers and hot lines.
     detailed: bool = False
+    # The call stacks to take for a flame graph.
+    time_stacks: StackMethod = ""
+    memory_stacks: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,3 +42,5 @@ class Explanation:
     lines: dict[str, int] = field(default_factory=dict)
     helpers: bool = False
     details: dict[str, FunctionDetail] = field(default_factory=dict)
+    time_stacks: Stacks = field(default_factory=list)
+    memory_stacks: Stacks = field(default_factory=list)

@@ -14,8 +14,8 @@ from typing import Any
 
 from .footprint import Gauge
 
-# Files and lines, innermost first.
-Frames = list[tuple[str, int]]
+# Functions, files and lines, innermost first.
+Frames = list[tuple[str, str, int]]
 # Without a limit, memray drops as many outer frames as there were when it started, and with them the call's own.
 MAX_FRAMES = 1000
 
@@ -44,7 +44,7 @@ class _MemrayAllocations(Allocations):
         for record in (
             reader.get_leaked_allocation_records() if kept else reader.get_high_watermark_allocation_records()
         ):
-            yield [(file, line) for _, file, line in record.stack_trace(max_stacks=MAX_FRAMES)], record.size
+            yield list(record.stack_trace(max_stacks=MAX_FRAMES)), record.size
 
 
 def has_memray() -> bool:

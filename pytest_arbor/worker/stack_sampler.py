@@ -3,7 +3,9 @@
 import _thread
 import collections
 import sys
+from collections.abc import Callable
 from types import CodeType, FrameType
+from typing import Any
 
 from . import usage
 from .usage import Clocks
@@ -43,6 +45,24 @@ class StackSampler:
                 last = now
         finally:
             self._running.release()
+
+
+class Sampling:
+    """Adds up the samples of the calls that it is asked to run."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[Stack, float] = collections.defaultdict(float)
+
+    def runcall(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(_INTERVAL_SECONDS / 2)  # By default, a look would wait 5 ms for its turn.
+        sampler = StackSampler()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            sys.setswitchinterval(interval)
+            for stack, spent in sampler.stop().items():
+                self.seconds[stack] += spent
 
 
 def _stack(frame: FrameType | None) -> Stack:

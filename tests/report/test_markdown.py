@@ -35,7 +35,7 @@ def test_a_result_reads_in_full():
         "hold-out ⚠️ **absent**",
         "test_large` | throughput | 1.00k/s | 900/s | **1.11x slower** | 1.10x to 1.12x slower | ❌ worse |",
         "Largest slowdown not ruled out: 12.2%",
-        "test_large` (`node_01 -> node_03`)",
+        "| Function or line | `node_01` | `node_03` | Shift |",
         "| `reader.py:10 read` | 200 us | 310 us | +110 us |",
         "```sh\npytest-arbor next\n```",
     ]:

@@ -1,7 +1,7 @@
 // Scatter charts of the nodes: the search over time, and one metric against another.
 
 const MARGIN = { left: 50, right: 16, top: 22, bottom: 40 };
-const CHART_HEIGHT = 236;
+const KEY_HEIGHT = 16;
 // Past this many points, marks are drawn at half size.
 const CROWD = 150;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
@@ -26,51 +26,67 @@ function scale(values, { whole = false, mayBeLog = false } = {}) {
 
 class Chart {
   // `points` are {node, x, y}, in the order in which the arrow keys visit them.
-  constructor(element, { points, line, x, y, label, key }, choose) {
-    Object.assign(this, { element, points, line, x, y, key });
+  constructor(element, { points, line, x, y, label, key }, moves) {
+    Object.assign(this, { element, points, line, x, y, key, matching: points });
     fill(element, { tabindex: 0, role: "group", "aria-label": `${label} The arrow keys go from node to node.` }, []);
-    new ResizeObserver(() => this.draw()).observe(element);
+    new ResizeObserver(() => this.resize()).observe(element);
     element.addEventListener("pointermove", (event) => this.hover(this.nearest(event)));
     element.addEventListener("pointerleave", () => this.hover());
     element.addEventListener("click", (event) => {
       const point = this.nearest(event);
-      if (point) choose(point.node);
+      if (point) moves.go(point.node);
     });
     element.addEventListener("keydown", (event) => {
-      const at = points.findIndex((point) => point.node === this.selected);
-      const step = (by) => points[clamp(at + by, 0, points.length - 1)].node;
-      follow(event, { ArrowRight: step(1), ArrowLeft: step(-1), Home: step(-Infinity), End: step(Infinity) }, choose);
+      const at = this.matching.findIndex((point) => point.node === this.selected);
+      const step = (by) => this.matching[clamp(at + by, 0, this.matching.length - 1)]?.node;
+      follow(event, { ArrowRight: step(1), ArrowLeft: step(-1), Home: step(-Infinity), End: step(Infinity) }, moves.step);
     });
+    this.resize();
+  }
+
+  resize() {
+    const { clientWidth: width, clientHeight } = this.element;
+    const height = clientHeight - KEY_HEIGHT;
+    if (width === this.width && height === this.height) return;
+    Object.assign(this, { width, height });
+    this.draw();
+  }
+
+  // The other points stay as a faint background, on the same scales.
+  filter(matches) {
+    this.matching = this.points.filter(({ node }) => matches.has(node));
     this.draw();
   }
 
   draw() {
-    const width = this.element.clientWidth;
-    if (width === this.width) return;
-    this.width = width;
-    const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, CHART_HEIGHT - MARGIN.bottom];
+    const { width, height } = this;
+    const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
     const across = (value) => left + this.x.place(value) * (right - left);
     const up = (value) => bottom - this.y.place(value) * (bottom - top);
     const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
     this.placed = this.points.map(({ node, x, y }) => ({ node, x: across(x), y: up(y) }));
+    const matches = new Set(this.matching.map(({ node }) => node));
+    this.active = this.placed.filter(({ node }) => matches.has(node));
     const steps = this.line.map(({ x, y }, at) => (at ? `H${across(x)}V${up(y)}` : `M${across(x)} ${up(y)}`));
-    const crowded = this.points.length > CROWD;
+    const crowded = this.active.length > CROWD;
     const doubled = ({ node, x, y }) => ({ node, x: 2 * x, y: 2 * y });
+    const small = (kind, placed) => svg("g", { class: kind, transform: "scale(0.5)" }, marks(placed.map(doubled)));
     this.ring = svg("circle", { class: "ring", r: 10 });
     this.tip = html("div", { class: "tip", hidden: "" });
     const picture = svg(
       "svg",
-      { width, height: CHART_HEIGHT, "aria-hidden": true },
+      { width, height, "aria-hidden": true },
       this.y.ticks.map((tick) => [
         svg("path", { class: tick ? "grid" : "grid zero", d: `M${left} ${up(tick)}H${right}` }),
         text(left - 8, up(tick) + 4, "end", this.y.format(tick)),
       ]),
       this.x.ticks.map((tick) => text(across(tick), bottom + 16, "middle", this.x.format(tick))),
       text(0, 11, "start", this.y.title),
-      text((left + right) / 2, CHART_HEIGHT - 5, "middle", this.x.title),
-      crowded && svg("g", { class: "crowd", transform: "scale(0.5)" }, marks(this.placed.map(doubled))),
+      text((left + right) / 2, height - 5, "middle", this.x.title),
+      small("filtered", this.placed.filter(({ node }) => !matches.has(node))),
+      crowded && small("crowd", this.active),
       svg("path", { class: "line", d: steps.join("") }),
-      marks(this.placed.filter(({ node }) => !crowded || node.isBest || !node.parent)),
+      marks(this.active.filter(({ node }) => !crowded || node.isBest || !node.parent)),
       this.ring,
     );
     this.element.replaceChildren(picture, html("p", { class: "key muted" }, this.key), this.tip);
@@ -80,8 +96,8 @@ class Chart {
   nearest(event) {
     const box = this.element.getBoundingClientRect();
     const distance = ({ x, y }) => Math.hypot(x - event.clientX + box.left, y - event.clientY + box.top);
-    const point = this.placed.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-    return distance(point) < 20 ? point : undefined;
+    const point = mostBy(this.active, (one) => -distance(one));
+    return point && distance(point) < 20 ? point : undefined;
   }
 
   hover(point) {

@@ -17,6 +17,7 @@ function svg(tag, attributes = {}, ...children) {
 
 const byId = (id) => document.getElementById(id);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const mostBy = (items, size) => items.reduce((a, b) => (size(b) > size(a) ? b : a), items[0]);
 
 const CIRCLE = "m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0z";
 const SQUARE = "m-4-4h8v8h-8z";

@@ -1,7 +1,8 @@
 // The tree: a row for each node, beside a drawing of who descends from whom.
 
-const ROW_HEIGHT = 30;
-const LANE_WIDTH = 18;
+// In a narrow tree, the hypothesis gets lines of its own. `middle` is the height of a row's mark.
+const LAYOUTS = { wide: { row: 30, middle: 15, lane: 18 }, narrow: { row: 64, middle: 15, lane: 12 } };
+const NARROW_WIDTH = 600;
 const MAX_INDENTED_DEPTH = 10;
 
 // Parents come before their children in `nodes`, so no step needs recursion.
@@ -28,7 +29,7 @@ function arrange(nodes) {
   while (stack.length) {
     const node = stack.pop();
     ordered.push(node);
-    const main = deep && node.children.reduce((a, b) => (weight(b) > weight(a) ? b : a), node.children[0]);
+    const main = deep && mostBy(node.children, weight);
     if (main) stack.push(Object.assign(main, { lane: node.lane }));
     for (const child of [...node.children].reverse()) {
       if (child !== main) stack.push(Object.assign(child, { lane: node.lane + 1 }));
@@ -38,55 +39,69 @@ function arrange(nodes) {
 }
 
 class TreeView {
-  constructor(element, nodes, choose) {
-    Object.assign(this, { element, choose, nodes: arrange(nodes) });
-    const largestGain = nodes.reduce((most, node) => Math.max(most, node.gain ?? 0), 0.05);
+  constructor(element, nodes, moves) {
+    Object.assign(this, { element, moves, nodes: arrange(nodes), matches: new Set(nodes), visited: new Set() });
+    const largestGain = nodes.reduce((most, node) => Math.max(most, node.isVoid ? 0 : (node.gain ?? 0)), 0.05);
     this.rows = new Map(this.nodes.map((node, at) => [node, this.row(node, at, largestGain)]));
     element.classList.toggle("long", nodes.length > 300);
     element.addEventListener("keydown", (event) => this.move(event));
-    this.filter(null);
+    new ResizeObserver(() => requestAnimationFrame(() => this.fit())).observe(element);
+    this.fit();
+  }
+
+  fit() {
+    const layout = this.element.offsetWidth < NARROW_WIDTH ? LAYOUTS.narrow : LAYOUTS.wide;
+    if (layout === this.layout) return;
+    this.layout = layout;
+    this.element.classList.toggle("narrow", layout === LAYOUTS.narrow);
+    this.element.style.cssText = `--row:${layout.row}px;--lane:${layout.lane}px`;
+    this.draw();
   }
 
   row(node, at, largestGain) {
     const share = clamp(Math.abs(node.gain ?? 0) / largestGain, 0, 1);
+    const bar = node.gain < 0 ? "loss" : node.isVoid ? "void" : "";
     const row = html(
       "div",
       { id: `row-${at}`, role: "treeitem", "aria-level": node.depth + 1, "aria-selected": false },
       html("span", { class: "id" }, node.id),
       node.isBest && html("span", { class: "badge" }, "best"),
       node.mergedIn.length > 0 && html("span", { class: "chip merge" }, `+ ${node.mergedIn.map(({ id }) => id).join(", ")}`),
-      html("span", { class: "idea" }, node.hypothesis),
+      html("span", { class: "idea", title: node.hypothesis ?? "" }, node.hypothesis),
       ["stale", "harvested"].includes(node.status) && node.status !== node.standing && html("span", { class: "chip" }, node.status),
       html("span", { class: `standing ${node.tone}` }, node.standing),
-      html("span", { class: `gain${node.gain < 0 ? " loss" : ""}`, style: `--share:${share}` }, node.gainText),
+      html("span", { class: `gain ${bar}`, style: `--share:${share}` }, node.gainText),
     );
-    row.style.paddingLeft = `${(node.lane + 2) * LANE_WIDTH - 4}px`;
+    row.style.setProperty("--lanes", node.lane + 1);
     row.classList.toggle("on-path", Boolean(node.onPath));
-    row.addEventListener("click", () => this.choose(node));
+    row.addEventListener("click", () => this.moves.go(node));
     return row;
   }
 
-  // Shows the nodes that pass the test, and their ancestors faintly. Returns those that pass.
-  filter(test) {
-    const matches = new Set(test ? this.nodes.filter(test) : this.nodes);
-    const kept = new Set(matches);
+  filter(matches) {
+    Object.assign(this, { matches, visited: new Set() });
+    this.draw();
+  }
+
+  // Shows the matches and, faintly, the nodes that were visited since and the ancestors of both.
+  draw() {
+    const kept = new Set([...this.matches, ...this.visited]);
     for (const node of [...this.nodes].reverse()) if (kept.has(node) && node.parent) kept.add(node.parent);
     this.shown = this.nodes.filter((node) => kept.has(node));
-    for (const node of this.shown) this.rows.get(node).classList.toggle("context", !matches.has(node));
+    for (const node of this.shown) this.rows.get(node).classList.toggle("context", !this.matches.has(node));
     const rows = this.shown.map((node) => this.rows.get(node));
     const nothing = html("p", { class: "empty" }, "No node matches.");
     this.element.replaceChildren(html("div", { class: "rows" }, rows.length ? [rows, this.drawing()] : nothing));
-    return [...matches];
+    this.scrollToSelected();
   }
 
   drawing() {
-    const places = new Map(
-      this.shown.map((node, at) => [node, { node, x: (node.lane + 1) * LANE_WIDTH, y: (at + 0.5) * ROW_HEIGHT }]),
-    );
+    const { row, middle, lane } = this.layout;
+    const places = new Map(this.shown.map((node, at) => [node, { node, x: (node.lane + 1) * lane, y: at * row + middle }]));
     const edges = { "edge merged": "", edge: "", "edge best-path": "" };
     let width = 0;
     for (const { node, x, y } of places.values()) {
-      width = Math.max(width, x + LANE_WIDTH);
+      width = Math.max(width, x + lane);
       if (!node.parent) continue;
       const from = places.get(node.parent);
       const turn = x === from.x ? `V${y - 8}` : `V${y - 7}q0 7 7 7H${x - 7}`;
@@ -97,7 +112,7 @@ class TreeView {
     }
     return svg(
       "svg",
-      { class: "branches", width, height: this.shown.length * ROW_HEIGHT, "aria-hidden": true },
+      { class: "branches", width, height: this.shown.length * row, "aria-hidden": true },
       Object.entries(edges).map(([kind, d]) => svg("path", { class: kind, d })),
       marks(places.values()),
     );
@@ -109,17 +124,24 @@ class TreeView {
     const row = this.rows.get(node);
     row.setAttribute("aria-selected", true);
     this.element.setAttribute("aria-activedescendant", row.id);
-    const top = this.shown.indexOf(node) * ROW_HEIGHT;
+    if (row.isConnected) return this.scrollToSelected();
+    this.visited.add(node);
+    this.draw();
+  }
+
+  scrollToSelected() {
+    const { row } = this.layout;
+    const top = this.shown.indexOf(this.selected) * row;
     if (top < 0) return;
     const { scrollTop, clientHeight } = this.element;
-    const nearest = clamp(scrollTop, top + ROW_HEIGHT - clientHeight, top);
-    const far = Math.abs(nearest - scrollTop) > ROW_HEIGHT;
+    const nearest = clamp(scrollTop, top + row - clientHeight, top);
+    const far = Math.abs(nearest - scrollTop) > row;
     this.element.scrollTop = far ? top - clientHeight / 2 : nearest;
   }
 
   move(event) {
     const at = this.shown.indexOf(this.selected);
-    const page = Math.floor(this.element.clientHeight / ROW_HEIGHT);
+    const page = Math.floor(this.element.clientHeight / this.layout.row);
     const children = this.selected.children.filter((child) => this.rows.get(child).isConnected);
     const step = (by) => this.shown[clamp(at + by, 0, this.shown.length - 1)];
     const targets = {
@@ -132,12 +154,6 @@ class TreeView {
       ArrowLeft: this.selected.parent,
       ArrowRight: children.find((child) => child.onPath) ?? children[0],
     };
-    follow(event, targets, this.choose);
+    follow(event, targets, this.moves.step);
   }
-}
-
-function follow(event, targets, choose) {
-  if (!(event.key in targets) || event.altKey || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  if (targets[event.key]) choose(targets[event.key]);
 }
