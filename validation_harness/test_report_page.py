@@ -5,14 +5,17 @@ from typing import get_args
 
 import pytest
 
-from pytest_arbor.report.html import render_html
+from pytest_arbor.report.html import render_html, render_result_html
 from pytest_arbor.report.text import printable
 from pytest_arbor.result import Verdict
+from pytest_arbor.tree.insights import write_from_evidence
+from pytest_arbor.tree.pruning import prune
 from tests.report.samples import (
     ODD,
     PATCH,
     grown_tree,
     hand_written_tree,
+    many_benchmarks,
     result,
     result_saying,
     store_in,
@@ -24,6 +27,7 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 pytestmark = pytest.mark.arbor_holdout
 
+PHONE = (390, 700)
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -43,15 +47,17 @@ def browser():
 
 
 @pytest.fixture
-def open_report(browser, tmp_path):
-    """Opens a tree's page, and fails the test on any error, dialog or request that the page causes."""
+def open_html(browser, tmp_path):
+    """Opens a page, and fails the test on any error, dialog or request that the page causes."""
     faults = []
     path = tmp_path / "report.html"
     context = browser.new_context(offline=True, viewport={"width": 1440, "height": 900})
 
-    def open_page(tree, store=None, address="", scheme="light"):
-        path.write_text(render_html(tree, store or store_in(tmp_path)), encoding="utf-8")
+    def open_page(text, address="", scheme="light", size=None):
+        path.write_text(text, encoding="utf-8")
         page = context.new_page()
+        if size:
+            page.set_viewport_size({"width": size[0], "height": size[1]})
         page.emulate_media(color_scheme=scheme)
         for event in ("pageerror", "console", "dialog"):
             page.on(event, lambda fault: faults.append(str(fault)))
@@ -62,6 +68,19 @@ def open_report(browser, tmp_path):
     yield open_page
     context.close()
     assert faults == []
+
+
+@pytest.fixture
+def open_report(open_html, tmp_path):
+    return lambda tree, store=None, **how: open_html(render_html(tree, store or store_in(tmp_path)), **how)
+
+
+def row_of(page, node_id):
+    return page.locator("[role=treeitem]", has=page.locator(".id").get_by_text(node_id, exact=True))
+
+
+def fits(locator):
+    return locator.evaluate("each => each.scrollWidth <= each.clientWidth && each.scrollHeight <= each.clientHeight")
 
 
 def expect_chosen(page, node_id):
@@ -221,3 +240,212 @@ def test_a_merge_is_drawn_from_both_sources(open_report):
     assert page.locator("#tree .edge.merged").get_attribute("d").startswith("M")
     page.locator("#detail .family a", has_text="node_02").click()
     expect(page.locator("#detail h2")).to_have_text("node_02")
+
+
+def test_a_profile_names_its_sides_and_two_throughputs_are_explained(open_report, tmp_path):
+    tree = grown_tree(4, chain=3)
+    page = open_report(tree, with_evidence(tree, tmp_path, [tree.nodes["node_03"]]), address="#node_03")
+    table = page.locator("table", has_text="reader.py:10 read")
+    expect(table.locator("thead th")).to_have_text(["function or line", "node_01", "node_03", "shift"])
+    expect(page.locator("#detail")).to_contain_text("the baseline's, scaled by this node's ratios")
+
+
+def test_a_node_that_a_filter_hides_is_shown_once_it_is_chosen(open_report):
+    page = open_report(hand_written_tree())
+    page.locator("#filters button", has_text="pending").click()
+    expect(row_of(page, "node_02")).to_have_count(0)
+    page.keyboard.press("b")
+    expect_chosen(page, "node_02")
+    page.locator("#search").fill("nothing says this")
+    page.locator("#detail .family").get_by_role("link", name="root").click()
+    expect_chosen(page, "root")
+    page.locator("header").get_by_role("link", name="node_02").click()
+    expect_chosen(page, "node_02")
+
+
+def test_filters_reach_the_charts(open_report):
+    page = open_report(hand_written_tree(), address="#node_01")
+    point = page.locator("#tradeoffs .ring").bounding_box()
+    page.locator("#search").fill("slots")
+    for chart in ("#progress", "#tradeoffs"):
+        [marks] = page.locator(f"{chart} svg > .mark").all()
+        assert marks.get_attribute("d").count("M") == 1
+    page.locator("#progress").press("Home")
+    expect_chosen(page, "node_02")
+    page.mouse.click(point["x"] + point["width"] / 2, point["y"] + point["height"] / 2)
+    expect_chosen(page, "node_02")
+
+
+def test_back_returns_to_the_node_before(open_report):
+    page = open_report(hand_written_tree())
+    for node_id in ("node_01", "root"):
+        row_of(page, node_id).click()
+    # A run of keys is one step back.
+    for _ in range(2):
+        page.keyboard.press("ArrowDown")
+    row_of(page, "node_01").click()
+    for node_id in ("node_04", "root", "node_01", "node_02"):
+        page.evaluate("history.back()")
+        expect_chosen(page, node_id)
+    page.evaluate("history.forward()")
+    expect_chosen(page, "node_01")
+
+
+def test_an_address_of_an_unknown_node_says_so(open_report):
+    page = open_report(hand_written_tree(), address="#<b>node_99")
+    expect(page.get_by_role("alert")).to_contain_text("no node “<b>node_99”")
+    row_of(page, "node_02").click()
+    expect(page.get_by_role("alert")).to_have_count(0)
+    assert page.url.endswith("#node_02")
+
+
+def test_an_exact_id_or_a_verdict_beats_a_mention_of_it(open_report):
+    tree = hand_written_tree()
+    tree.nodes["root"].insights = "[from node_04] It was overfit."
+    tree.nodes["node_01"].verdict, tree.nodes["node_02"].verdict = "overfit", "accepted"
+    page = open_report(tree)
+    for query, node_id in {"node_04": "node_04", "Overfit": "node_01", "accepted": "node_02"}.items():
+        page.locator("#search").fill(query)
+        page.keyboard.press("Enter")
+        expect_chosen(page, node_id)
+
+
+def bar_of(page, node_id):
+    return row_of(page, node_id).locator(".gain").evaluate("gain => getComputedStyle(gain).getPropertyValue('--bar')")
+
+
+def test_a_branch_pruned_by_hand_is_neither_accepted_nor_best_so_far(open_report):
+    tree = grown_tree(4, chain=3)
+    for number, node in enumerate(list(tree.nodes.values())[1:], 1):
+        node.verdict, node.replaced, node.metrics["peak_memory_mb"] = "accepted", node.parent, 256 - 60 * number
+    tree.best_candidate = "node_03"
+    prune(tree, tree.nodes["node_02"])
+    page = open_report(tree)
+    expect(page.locator("#tree .standing")).to_have_text(["baseline", "accepted", "pruned", "pruned"])
+    expect_chosen(page, "node_01")
+    line_ends_at = page.locator("#progress .line").get_attribute("d").rpartition("V")[2]
+    assert line_ends_at == page.locator("#progress .ring").get_attribute("cy")
+    assert bar_of(page, "node_03") != bar_of(page, "node_01")
+    row_of(page, "node_03").click()
+    expect(page.locator("#detail .title .chip")).to_have_text(["was accepted", "exploratory"])
+
+
+@pytest.mark.parametrize("size", [(1440, 900), PHONE])
+def test_the_end_of_a_long_line_is_in_sight(open_report, tmp_path, size):
+    tree, start = grown_tree(2, chain=1), "value = call(" + "argument, " * 60
+    patch = f"--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-{start}'old 😀')\n+{start}'new 😁')\n".encode()
+    store = with_evidence(tree, tmp_path, [tree.nodes["node_01"]], lambda: result(details=f"E {start}the end"), patch)
+    page = open_report(tree, store, address="#node_01", size=size)
+    assert fits(page.locator(".patch"))
+    assert fits(page.locator(".output"))
+    expect(page.locator(".output")).to_contain_text("the end")
+    expect(page.locator(".patch mark")).to_have_text(["old 😀", "new 😁"])
+
+
+def test_on_a_phone_hypotheses_can_be_read_and_a_link_shows_its_node(open_report):
+    tree = grown_tree(12, chain=4)
+    page = open_report(tree, address="#node_04", size=PHONE)
+    title = page.locator("#detail h2")
+    expect(title).to_be_in_viewport()
+    widths = page.locator("#tree .idea").evaluate_all("ideas => ideas.map(idea => idea.clientWidth)")
+    assert min(widths) > 220
+    assert fits(row_of(page, "root").locator(".idea"))
+    for link in (page.locator("header a"), row_of(page, "node_01")):
+        page.evaluate("scrollTo(0, 0)")
+        link.click()
+        expect(title).to_be_in_viewport()
+    assert page.locator("html").evaluate("page => page.scrollWidth") == PHONE[0]
+
+
+def test_a_laptop_shows_the_whole_page(open_report):
+    tree = grown_tree(24)
+    page = open_report(tree, size=(1366, 620))
+    assert fits(page.locator("html"))
+    expect_chosen(page, tree.best.id)
+    assert page.locator("#tree").bounding_box()["height"] > 150
+
+
+def test_an_overfit_gain_does_not_count_and_points_to_the_log(open_report, tmp_path):
+    tree = hand_written_tree()
+    tree.nodes["node_01"].verdict = "overfit"
+    log = tmp_path / "state" / "holdout.log"
+    log.parent.mkdir()
+    log.write_text("test_secret failed")
+    page = open_report(tree, address="#node_01")
+    assert bar_of(page, "node_01") != bar_of(page, "node_02")
+    expect(page.locator("#detail")).to_contain_text("gain, which does not count")
+    expect(page.locator("#detail")).to_contain_text(str(log))
+    assert "test_secret" not in page.content()
+
+
+def test_the_reason_is_said_once_and_a_change_stands_apart_from_its_outcome(open_report, tmp_path):
+    tree = grown_tree(2, chain=1)
+    node = tree.nodes["node_01"]
+    node.reason = result().reason
+    write_from_evidence(node, result())
+    page = open_report(tree, with_evidence(tree, tmp_path, [node]), address="#node_01")
+    text = page.locator("#detail").inner_text()
+    assert text.count(node.reason) == 1
+    assert "Against node_01, time moved most in reader.py:10 read" in text
+    expect(page.locator(".intervals b").nth(1)).to_have_text("30% less")
+
+
+def test_a_page_with_all_its_room_for_patches_used_stays_usable(open_report, tmp_path):
+    tree = grown_tree(60, chain=5)
+    lines = "".join(
+        f"-    total_{n:04} = add(total, 'old')\n+    total_{n:04} = add(total, 'new')\n" for n in range(1500)
+    )
+    patch = f"--- a/a.py\n+++ b/a.py\n@@ -1,1500 +1,1500 @@\n{lines}".encode()
+    page = open_report(tree, with_evidence(tree, tmp_path, list(tree.nodes.values())[1:], patch=patch))
+    assert page.evaluate("data.nodes.reduce((size, node) => size + (node.patch?.text.length ?? 0), 0)") == 5_000_000
+    expect_chosen(page, tree.best.id)
+    assert page.locator(".patch .added").count() > 1300
+    expect(page.locator(".patch + p")).to_contain_text("Left out the last")
+    left_out = page.evaluate("data.nodes.find(node => !node.patch).id")
+    page.locator("#search").fill(left_out)
+    page.keyboard.press("Enter")
+    expect_chosen(page, left_out)
+    expect(page.locator("#detail")).to_contain_text("Left out, to keep this page small.")
+
+
+def test_the_flame_graph_shows_both_sides_and_zooms(open_report, tmp_path):
+    tree = grown_tree(4, chain=3)
+    page = open_report(tree, with_evidence(tree, tmp_path, [tree.nodes["node_03"]]), address="#node_03")
+    frames, readout = page.locator(".frame:visible"), page.locator(".readout")
+    expect(page.locator(".frame.grown")).to_have_text(
+        ["all +100 us", "summarize +100 us", "read +600 us", "decode +500 us"]
+    )
+    expect(page.locator(".frame.shrunk")).to_have_text(["sort -400 us"])
+    expect(readout).to_have_text("decode (json.py) node_01 0 ns → node_03 500 us +500 us")
+    whole, _, read, decode, gone = (each.bounding_box() for each in frames.all())
+    assert [each["width"] / whole["width"] * 2.1 for each in (read, decode, gone)] == pytest.approx(
+        [1.2, 0.5, 0.4], 0.01
+    )
+    assert (gone["x"], gone["y"]) == pytest.approx((read["x"] + read["width"], read["y"]), abs=1)
+    frames.nth(2).click()
+    expect(frames).to_have_count(4)
+    assert frames.nth(2).bounding_box()["width"] == whole["width"]
+    for key in ("Escape", "ArrowDown", "ArrowDown", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(readout).to_contain_text("sort (reader.py) node_01 400 us → node_03 0 ns")
+
+
+def test_one_verdict_has_a_page_of_its_own(open_html):
+    found = many_benchmarks(30)
+    page = open_html(render_result_html(found), scheme="dark")
+    expect(page.locator("h1")).to_have_text("regressed")
+    expect(page.locator(".reason")).to_have_text(found.reason)
+    expect(page.locator(".intervals:visible tbody tr")).to_have_count(1)
+    page.locator("summary").click()
+    expect(page.locator(".intervals:visible tbody tr")).to_have_count(60)
+    expect(page.locator(".frame")).to_have_count(5)
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_odd_text_stays_text_on_the_page_of_a_verdict(open_html):
+    text = ODD.replace("\ud800", "") + "w" * 400
+    page = open_html(render_result_html(result_saying(text)), size=PHONE)
+    assert page.locator(".reason").text_content() == printable(text)
+    expect(page.locator("img")).to_have_count(0)
+    expect(page.locator(".frame")).to_have_count(2)
+    assert page.locator("html").evaluate("page => page.scrollWidth") == PHONE[0]

@@ -13,8 +13,8 @@ from .view import VERDICT_TONES, Tone, tally
 # Their numbers were won by breaking something.
 _UNSOUND = ("failed", "invalid", "overfit")
 SCALED = (
-    "The node's own figures are the baseline's times its ratios, so that nodes can be compared. "
-    "Those of its table were read in its verdict, when the machine's speed may have differed."
+    "The metrics above are the baseline's, scaled by this node's ratios, so that nodes can be compared. "
+    "The table below has the values read during its verdict, which vary with the machine's speed."
 )
 
 
@@ -78,7 +78,7 @@ def goal(tree: Tree) -> str:
 
 
 def census(tree: Tree) -> str:
-    statuses = tally(node.status for node in tree.nodes.values())
+    statuses = tally(each.status for each in standings(tree).values())
     return f"{counted(len(tree.nodes), 'node')}: {statuses}"
 
 

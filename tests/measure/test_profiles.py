@@ -19,6 +19,15 @@ def total(n):
 """
 
 
+def by_stack(frames):
+    """Such as {"total/block": (base, candidate)}."""
+    path, found = [], {}
+    for frame in frames:
+        path[frame["depth"] :] = [frame["place"].partition(" ")[0]]
+        found["/".join(path[1:])] = (frame["base"], frame["candidate"])
+    return found
+
+
 def test_the_profile_names_the_function_and_the_line_that_moved(repo):
     repo.with_benchmark({"work.py": BASE})
     changed = "# Every line moves down.\n" + BASE.replace("(200)", "(90_000)").replace("100_000", "9_000_000")
@@ -30,6 +39,7 @@ def test_the_profile_names_the_function_and_the_line_that_moved(repo):
         {"place": "work.py:7", "base": pytest.approx(0.1, rel=0.01), "candidate": pytest.approx(9, rel=0.01)}
     ]
     assert "squares (work.py)" in run.output
+    assert by_stack(profile["memory_stacks"])["total/block"] == pytest.approx((0.1, 9), rel=0.01)
     capture = Path(profile["captures"]["candidate"])
     assert memray.FileReader(capture).metadata.peak_memory > 9_000_000
     assert repo.run("-m", "memray", "flamegraph", "-o", repo.path.parent / "graph.html", capture).code == 0
@@ -69,3 +79,44 @@ def test_start_up_is_charged_once_to_the_function_that_spent_it(repo):
     [profile] = repo.write({"work.py": source.format(0.4)}).judge("--arbor").result["profiles"]
     # The test module imports it through library code, and must not be charged as well.
     assert [each["place"] for each in profile["functions"] if each["candidate"] > 300] == ["prepare (work.py)"]
+    assert by_stack(profile["time_stacks"])["<module>/<module>/prepare"][1] > 300
+
+
+SHARED_HELPER = """
+import sys, time
+
+def helper(size, stops=[0.3]):
+    # To a tracer, this is what a stop by the scheduler looks like.
+    if size == 1000 and sys.gettrace() and stops:
+        time.sleep(stops.pop())
+    return sum(range(size))
+
+def steady():
+    return helper(1000)
+
+def items():
+    yield helper({size})
+
+def total(n):
+    steady(), list(items())
+    return n * (n - 1) // 2
+"""
+
+
+def test_the_flame_graph_tells_two_callers_of_one_function_apart(repo):
+    repo.with_benchmark({"work.py": SHARED_HELPER.format(size=1001)})
+    page = repo.path.parent / "verdict.html"
+    run = repo.write({"work.py": SHARED_HELPER.format(size=50_000)}).judge("--arbor", "--arbor-html", page)
+    stacks = by_stack(run.result["profiles"][0]["time_stacks"])
+    assert stacks[""][0] == pytest.approx(1000 / run.row("test_speed")["base"], rel=0.5)
+    assert stacks["total/items/helper"][1] > 0.8 * stacks[""][1]
+    assert 0 < stacks["total/steady/helper"][0] < stacks[""][0]
+    assert "items (work.py)" in page.read_text(encoding="utf-8")
+
+
+def test_a_call_that_is_too_long_to_trace_is_sampled(repo):
+    source = "import time\ndef wait():\n    time.sleep({})\ndef total(n):\n    wait()\n    return n * (n - 1) // 2\n"
+    repo.with_benchmark({"work.py": source.format(0.005)})
+    [profile] = repo.write({"work.py": source.format(0.21)}).judge("--arbor").result["profiles"]
+    stacks = by_stack(profile["time_stacks"])
+    assert stacks["total/wait"][1] > 0.8 * stacks[""][1]

@@ -13,6 +13,7 @@ from pytest_arbor.result import (
     OVERALL,
     THROUGHPUT,
     Comparison,
+    Frame,
     Gates,
     LongRunSummary,
     NotCompared,
@@ -74,6 +75,14 @@ PATCH = b"""diff --git a/reader.py b/reader.py
 +            yield json.loads(line, parse_constant="nan")
 """
 
+STACKS = [
+    Frame("", 1.0, 1.1, 0),
+    Frame("summarize (reader.py)", 1.0, 1.1, 1),
+    Frame("read (reader.py)", 0.3, 0.9, 2),
+    Frame("decode (json.py)", 0.0, 0.5, 3),
+    Frame("sort (reader.py)", 0.4, 0.0, 2),
+]
+
 
 def row(name="tests/test_a.py::test_a", ratio=1.0, change="same", metric=THROUGHPUT, **more):
     base = more.pop("base", 1000.0 if metric == THROUGHPUT else 12.0)
@@ -114,6 +123,7 @@ def result(**fields):
                 lines=[Shift("reader.py:13", 6.5, 0.5)],
                 captures={"candidate": "captures/large one.bin"},
                 versions=("node_01", "node_03"),
+                time_stacks=STACKS,
             )
         ],
         "next_command": "pytest-arbor next",
@@ -135,7 +145,13 @@ def result_saying(text):
         notes=[text],
         details=text,
         profiles=[
-            Profile(benchmark=text, functions=[Shift(text, 1, 2)], captures={"candidate": text}, versions=(text, text))
+            Profile(
+                benchmark=text,
+                functions=[Shift(text, 1, 2)],
+                captures={"candidate": text},
+                versions=(text, text),
+                time_stacks=[Frame("", 1, 2, 0), Frame(text, 1, 2, 1)],
+            )
         ],
         next_command=text,
     )

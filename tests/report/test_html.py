@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from pytest_arbor.report import page_data
 from pytest_arbor.report.html import render_html
 from pytest_arbor.report.text import printable
-from pytest_arbor.result import MEMORY, THROUGHPUT
+from pytest_arbor.result import MEMORY, THROUGHPUT, Frame
 from tests.report.samples import (
     ODD,
     QUICK,
     grown_tree,
     hand_written_tree,
     many_benchmarks,
+    result,
     store_in,
     tree_saying,
     with_evidence,
@@ -62,6 +63,16 @@ def test_patches_and_evidence_are_bounded_and_the_best_node_is_served_first(tmp_
     assert best["evidence"]["notes"][0].startswith("Left out 960 more rows")
     assert sum(len(node.get("patch", {}).get("text", "")) for node in page.nodes.values()) == 5_000_000
     assert sum("evidence" in node for node in page.nodes.values()) == 20
+
+
+def test_flame_graphs_are_bounded_and_the_best_node_is_served_first(tmp_path):
+    tree, evidence = grown_tree(60, chain=30), result()
+    evidence.profiles[0].time_stacks = [Frame("f" * 200, 1, 2, depth) for depth in range(300)]
+    data = page_data.page_data(tree, with_evidence(tree, tmp_path, list(tree.nodes.values())[1:], lambda: evidence))
+    profiles = {node["id"]: node["evidence"]["profiles"][0] for node in data["nodes"][1:]}
+    assert len(profiles[tree.best.id]["graphs"][0]["frames"]) == 300
+    assert all(bool(each["graphs"]) != each["lacksGraphs"] for each in profiles.values())
+    assert 3_000_000 < sum(len(json.dumps(each["graphs"])) for each in profiles.values()) < 3_300_000
 
 
 def test_a_deep_chain_needs_no_recursion(tmp_path):

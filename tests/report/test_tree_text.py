@@ -1,6 +1,9 @@
 from hypothesis import given
 
+from pytest_arbor.report.mermaid import render_mermaid
 from pytest_arbor.report.tree_text import print_node, print_tree
+from pytest_arbor.tree.insights import write_from_evidence
+from pytest_arbor.tree.pruning import prune
 from tests.report.samples import (
     QUICK,
     assert_inert_in_a_log,
@@ -43,6 +46,27 @@ def test_a_node_with_and_without_evidence():
     assert with_evidence.startswith(alone)
     assert "1.10x to 1.12x slower" in with_evidence
     assert "reader.py:10 read" in with_evidence
+
+
+def test_an_overfit_node_says_its_reason_once_and_points_to_the_log(tmp_path):
+    tree, log = hand_written_tree(), tmp_path / "holdout.log"
+    node, found = tree.nodes["node_01"], result(reason="A hold-out test fails.")
+    node.verdict, node.reason = "overfit", found.reason
+    write_from_evidence(node, found)
+    assert "holdout.log, where it was judged" in printed(print_node, tree, node, found, log, width=400)
+    log.touch()
+    text = printed(print_node, tree, node, found, log, width=400)
+    assert text.count(found.reason) == 1
+    for part in (str(log), "84% less memory, which does not count", "Against node_01, time moved most"):
+        assert part in text
+
+
+def test_all_of_a_branch_that_was_pruned_by_hand_shows_as_pruned():
+    tree = hand_written_tree()
+    tree.nodes["node_04"].status, tree.nodes["node_04"].verdict = "evaluated", "accepted"
+    prune(tree, tree.nodes["node_01"])
+    assert "node_04  pruned" in printed(print_tree, tree)
+    assert "accepted" not in render_mermaid(tree)
 
 
 @QUICK

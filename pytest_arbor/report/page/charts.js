@@ -68,6 +68,8 @@ class Chart {
     const matches = new Set(this.matching.map(({ node }) => node));
     this.active = this.placed.filter(({ node }) => matches.has(node));
     const steps = this.line.map(({ x, y }, at) => (at ? `H${across(x)}V${up(y)}` : `M${across(x)} ${up(y)}`));
+    const isCramped = (bottom - top) / this.y.ticks.length < 16;
+    const ticks = this.y.ticks.filter((_, at) => !isCramped || at % 2 === 0);
     const crowded = this.active.length > CROWD;
     const doubled = ({ node, x, y }) => ({ node, x: 2 * x, y: 2 * y });
     const small = (kind, placed) => svg("g", { class: kind, transform: "scale(0.5)" }, marks(placed.map(doubled)));
@@ -76,7 +78,7 @@ class Chart {
     const picture = svg(
       "svg",
       { width, height, "aria-hidden": true },
-      this.y.ticks.map((tick) => [
+      ticks.map((tick) => [
         svg("path", { class: tick ? "grid" : "grid zero", d: `M${left} ${up(tick)}H${right}` }),
         text(left - 8, up(tick) + 4, "end", this.y.format(tick)),
       ]),

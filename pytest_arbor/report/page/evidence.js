@@ -1,6 +1,7 @@
 // What one verdict measured: its rows, notes, profiles and traceback.
 
 const GATE_SIGNS = { good: "✓", bad: "✕", warn: "!", quiet: "–" };
+const FEW_ROWS = 8;
 
 function section(title, ...content) {
   return content.flat(2).some(Boolean) && html("section", {}, html("h3", {}, title), ...content);
@@ -17,15 +18,12 @@ const output = (text) => text && html("pre", { class: "output" }, text);
 
 function evidenceView({ alone, combined, rows, notes, profiles, details }) {
   const [folded, leading] = [true, false].map((kind) => rows.filter((row) => row.isFolded === kind));
-  const summary = html("summary", { class: "muted" }, `${folded.length} without a change that matters`);
+  const summary = html("summary", { class: "muted" }, `${folded.length} with no change that matters`);
+  const rest = folded.length > 0 && html("details", rows.length > FEW_ROWS ? {} : { open: "" }, summary, intervals(folded));
   return [
     alone
       ? section("Measured", measuredTable(rows))
-      : section(
-          "Intervals",
-          intervals([...combined, ...leading], combined.length),
-          folded.length > 0 && fill(html("details", {}, summary, intervals(folded)), rows.length > 8 ? {} : { open: "" }, []),
-        ),
+      : section("Intervals", intervals([...combined, ...leading], combined.length), rest),
     list(notes, "notes muted"),
     profiles.map(profileView),
     section("Details", output(details)),
@@ -61,7 +59,7 @@ function intervals(rows, combined = 0) {
       html("td", { class: "change" }, html("b", { class: tone }, row.change), html("small", {}, row.interval)),
     );
   };
-  return table("intervals", ["benchmark", "← worse · better →", "change"], rows.map(line));
+  return table("intervals", ["benchmark", "←\u00a0worse\u00a0· better\u00a0→", "change"], rows.map(line));
 }
 
 function table(kind, headings, rows) {

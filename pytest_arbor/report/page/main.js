@@ -50,6 +50,7 @@ function go(node) {
 
 // A run of arrow keys makes one entry. Browsers limit how often it may change, and a held key would pass that limit.
 function step(node) {
+  if (node === tree.selected) return show(node);
   if (!isStepping) addEntry(node);
   isStepping = true;
   show(node);
