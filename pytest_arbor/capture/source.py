@@ -65,7 +65,9 @@ class Writer:
     def write(self, value: Any, depth: int = 0) -> str:
         if depth > _MAX_DEPTH:
             raise Unrecordable("nested too deeply, or refers to itself")
-        return _within_limit(self.known[id(value)][1] if id(value) in self.known else self._write(value, depth + 1))
+        text = self.known[id(value)][1] if id(value) in self.known else self._write(value, depth + 1)
+        _within_limit(text)
+        return text
 
     def is_own(self, kind: type) -> bool:
         return getattr(sys.modules.get(kind.__module__), "__file__", None) in self._sources
@@ -144,7 +146,7 @@ class Writer:
         except Exception:
             raise Unrecordable(f"a {kind.__name__}, which can't be stored") from None
         if make is kind and state is items is pairs is None:
-            return f"{self.name_of(kind)}({self.arguments(args, {}, depth)})"
+            return f"{self.name_of(kind)}({self.arguments(args or (), {}, depth)})"
         self.used_state |= self.is_own(kind)
         try:
             return f"rebuild({self.arguments((make, args, state, list(items or ()), list(pairs or ())), {}, depth)})"

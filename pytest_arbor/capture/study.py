@@ -88,7 +88,7 @@ class Student:
         """The recorded calls, then the variants that ran new code, then the others."""
         repeated = list(recorded)[:_REPEATED]
         outcomes = self._replay([*recorded, *repeated], seen, _SECOND, probe="lines")
-        found, others = dict(zip(recorded, outcomes, strict=False)), {}
+        found, others = dict(zip(recorded, outcomes, strict=False)), dict[str, Outcome]()
         self._note_caches(study, outcomes[: len(recorded)], outcomes[len(recorded) :])
         varier, share = Varier(parents, self._constants), self._seconds / 9
         usual = statistics.median(each.all_seconds for each in outcomes)

@@ -18,7 +18,8 @@ def test_spy(benchmark):
     log = os.open(os.environ["SPY_LOG"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     assert not os.path.exists("left behind")
     open("left behind", "w").close()
-    facts = {"hash": hash("arbor"), "address": id(bytes(400)), "temporary": tempfile.gettempdir()}
+    addresses = [id(bytes(size)) for size in (300, 400, 450)]
+    facts = {"hash": hash("arbor"), "address": addresses, "temporary": tempfile.gettempdir()}
     os.write(log, f"{json.dumps({'side': work.SIDE, **facts})}\\n".encode())
     mark = f"[{facts['hash']}, {work.SIDE}]\\n".encode()
     benchmark(lambda: os.write(log, mark) and work.total(20_000))
