@@ -44,6 +44,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--arbor-require-gain", action="store_true", help="Also fail an unchanged candidate.")
     add("--arbor-fail-over", metavar="FRACTION", type=float, help="Fail only for a cost over this: 0.05 is 5%%.")
     add("--arbor-no-tests", action="store_true", help="Leave the unit suite to the project's own test job.")
+    add("--arbor-measure-all", action="store_true", help="Also measure benchmarks that run none of the change.")
     add("--arbor-shard", metavar="I/N", help="Measure the Ith of N parts of the benchmarks, for `pytest-arbor merge`.")
     add("--arbor-baseline", action="store_true", help="Test and measure the tree's base commit.")
     add("--arbor-evaluate", metavar="NODE", help="Judge a node of the tree, and record the verdict.")

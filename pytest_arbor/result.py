@@ -176,6 +176,9 @@ class Result(msgspec.Struct, kw_only=True):
     largest_possible_slowdown: float | None = None
     long_runs: list[LongRunSummary] = []
     not_compared: list[NotCompared] = []
+    # Benchmarks that run none of the change and so have no rows, and changed functions that none was seen to call.
+    not_reached: list[str] = []
+    functions_not_run: list[str] = []
     # For each benchmark, the parts of its result that could not be compared.
     unchecked: dict[str, list[str]] = {}
     notes: list[str] = []
@@ -201,11 +204,18 @@ class Result(msgspec.Struct, kw_only=True):
     # All that a node's result says of the hold-out: its primary metric, over the rival's.
     holdout_ratio: float | None = None
 
+    # Some question got no more blocks.
+    budget_ended: bool = False
     next_command: str = ""
     seconds: float = 0.0
     # The part of `seconds` that the project's own tests took.
     test_seconds: float = 0.0
     machine: dict[str, str] = {}
+
+    @property
+    def larger_budget(self) -> float | None:
+        """Seconds that may settle a verdict for which the budget was too small."""
+        return max(60, round(self.seconds * 3, -1)) if self.budget_ended and self.verdict == "inconclusive" else None
 
     @property
     def failing_omissions(self) -> list[NotCompared]:

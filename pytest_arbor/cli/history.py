@@ -36,7 +36,12 @@ def run_compare(project: Project, args: Namespace) -> int:
         raise UsageError("Name the commits to compare, or give --python twice.")
     old = args.old or "HEAD"
     new = args.new or (old if has_two_pythons else "HEAD")
-    policy = ChangePolicy(allowed=tuple(args.allow), fail_over=args.fail_over, runs_unit_tests=not args.no_tests)
+    policy = ChangePolicy(
+        allowed=tuple(args.allow),
+        fail_over=args.fail_over,
+        runs_unit_tests=not args.no_tests,
+        measures_all=args.measure_all,
+    )
     console = _console(args, args.markdown, args.junitxml)
     with _session(project, args, console) as session:
         result = compare(session, old, new, policy, args.python)

@@ -35,6 +35,9 @@ def add_commands(add: Callable[..., ArgumentParser], duration: Callable[[str], f
     )
     compare.add_argument("--no-tests", "--arbor-no-tests", action="store_true", help="do not run B's unit tests")
     compare.add_argument(
+        "--measure-all", "--arbor-measure-all", action="store_true", help="also benchmarks that run none of the change"
+    )
+    compare.add_argument(
         "--fail-over", "--arbor-fail-over", type=fraction, metavar="FRACTION", help="the largest cost that passes"
     )
     compare.add_argument(

@@ -20,8 +20,9 @@ LONGEST_WAIVER = 200
 def next_command(arguments: Sequence[str], result: Result) -> str:
     """For a change that pytest judged with these arguments."""
     if result.verdict == "inconclusive":
-        budget = f"--arbor-budget={max(60, round(result.seconds * 3, -1)):.0f}"
-        return shlex.join(["pytest", *without_options(["--arbor-budget"], arguments), budget])
+        if seconds := result.larger_budget:
+            arguments = [*without_options(["--arbor-budget"], arguments), f"--arbor-budget={seconds:.0f}"]
+        return shlex.join(["pytest", *arguments])
     if waivers := [f"--arbor-allow={each[:LONGEST_WAIVER]}" for each in _waivers(result)]:
         return f"{shlex.join(['pytest', *arguments, *dict.fromkeys(waivers)])}  # if that is deliberate"
     return ""
@@ -37,7 +38,8 @@ def _waivers(result: Result) -> list[str]:
     """One for each benchmark that failed, or for a whole test where all of its parameters did."""
     failing = failing_benchmarks(result)
     siblings = defaultdict(set)
-    for name in (*(row.benchmark for row in result.comparisons), *(each.benchmark for each in result.not_compared)):
+    named = [each.benchmark for each in result.comparisons] + [each.benchmark for each in result.not_compared]
+    for name in named + result.not_reached:
         siblings[name.partition("[")[0]].add(name)
     # A shard has seen only some of them.
     whole = {test for test, names in siblings.items() if len(names) > 1 and names <= {*failing} and not result.shard}

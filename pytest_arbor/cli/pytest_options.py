@@ -67,6 +67,7 @@ def _run(config: pytest.Config, notes: list[str]) -> int:
                 option.arbor_fail_over,
                 _shard(option.arbor_shard, arguments),
                 runs_unit_tests=not option.arbor_no_tests,
+                measures_all=option.arbor_measure_all,
             )
             patch = Path(option.arbor_patch) if option.arbor_patch else None
             result = judge_change(project, policy, _selection(config, project, folder, paths), patch, options)

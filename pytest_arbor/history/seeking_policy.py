@@ -14,6 +14,7 @@ from ..stats.sequential import LOOKS
 class SeekingPolicy(ChangePolicy):
     """A gate may pass a small change that it could not resolve. Here there is no answer until one is found."""
 
+    measures_all: bool = True
     wanted: Change = "worse"
     # The one row that matters, if that is known.
     followed: Comparison | None = None

@@ -158,6 +158,7 @@ class _Policy:
     aim: Aim
     benchmarks: int
     protects_tests = gain_required = False
+    measures_all = True
 
     def allowances(self, settings: Settings) -> Allowances:
         return ChangePolicy().allowances(settings)

@@ -17,6 +17,7 @@ from . import notes, shards
 from .change_verdict import DECIDING_METRICS, decide, is_regression
 from .cost_limit import CostLimit
 from .editions import Editions
+from .reach import set_aside_unreached
 from .scopes import NO_BENCHMARKS
 from .suspicions import Kind, find_suspicions
 from .verdict import Decided, Review
@@ -35,6 +36,7 @@ class ChangePolicy:
     fail_over: float | None = None
     shard: Shard | None = None
     runs_unit_tests: bool = True
+    measures_all: bool = False
     protects_tests = False
 
     def allowances(self, settings: Settings) -> Allowances:
@@ -54,6 +56,7 @@ class ChangePolicy:
         own = shards.share_of(self.shard, facts.benchmarks) if self.shard else facts.benchmarks
         review.analysis.shards = self.shard.count if self.shard else 1
         chosen = Editions(review, pair, lambda name: bool(self._waivers(name))).choose(own)
+        chosen = set_aside_unreached(review, chosen)
         measured = review.comparable(chosen)
         main = self._settle(review, measured, pair, limit)
         review.follow(measured, pair)

@@ -57,7 +57,7 @@ def decide(result: Result, base_name: str, caveats: str, *, gain_required: bool)
         return Decided(
             "inconclusive", f"the budget ended before {name} was measured. Raise it, or waive that with --arbor-allow"
         )
-    if not result.comparisons:
+    if not (result.comparisons or result.not_reached):
         if result.shard:
             return Decided("inconclusive", "this shard has no benchmark to compare, so only the merge gives a verdict")
         causes = [f" {each.benchmark}: {each.reason}" for each in result.not_compared]
@@ -73,10 +73,21 @@ def decide(result: Result, base_name: str, caveats: str, *, gain_required: bool)
     rest += f"; under that limit, {largest_movement(small)}" if small else ""
     rest += f"; waived: {largest_movement(waived)}" if waived else ""
     rest += f"; {len(result.not_compared)} not compared" if result.not_compared else ""
-    rest += caveats
+    rest += caveats or _functions_not_run(result)
+    if not result.comparisons:
+        return Decided(
+            "unchanged", f"no benchmark runs the changed code{rest}{'; a gain was required' * gain_required}"
+        )
+    if count := len(result.not_reached):
+        rest = f"; {count} {'benchmarks run' if count > 1 else 'benchmark runs'} none of the changed code{rest}"
     none = f"no {'other ' * bool(waived)}benchmark"
     limit = f" by over {result.fail_over * 100:.3g}%" if result.fail_over and where(lambda row: row.tolerated) else ""
     if better := where(lambda row: row.change == "better"):
         return Decided("improved", f"{largest_movement(better)}, and {none} is worse{limit}{rest}")
     outcome = f"{none} is worse{limit}" if limit else f"{none}'s time or memory changed"
     return Decided("unchanged", f"{outcome}{rest}{'; a gain was required' * gain_required}")
+
+
+def _functions_not_run(result: Result) -> str:
+    names = result.functions_not_run
+    return f"; no benchmark was seen to call {names[0]}{and_more(len(names))}" if names else ""

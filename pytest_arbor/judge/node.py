@@ -176,17 +176,11 @@ def _record(project: Project, result: Result) -> None:
         project.store.save_evidence(result)
 
 
-def larger_budget(result: Result) -> float | None:
-    """Seconds that may settle a verdict for which the budget was too small."""
-    ran_out = result.verdict == "inconclusive" and "budget" in result.reason
-    return max(60, round(result.seconds * 3, -1)) if ran_out else None
-
-
 def _next_command(project: Project, result: Result, *, dead_end: bool) -> str:
     node = shlex.quote(str(result.node))
     tree = "" if project.tree_path == project.root / TREE_FILE else shlex.quote(str(project.tree_path))
     if result.verdict == "inconclusive":
-        budget = f" --arbor-budget {seconds:.0f}" if (seconds := larger_budget(result)) else ""
+        budget = f" --arbor-budget {seconds:.0f}" if (seconds := result.larger_budget) else ""
         return f"pytest --arbor-evaluate {node}{budget}" + (tree and f" --arbor-tree={tree}")
     commands = {
         "accepted": "harvest",

@@ -39,7 +39,7 @@ class Fate(enum.Enum):
 
 @dataclass
 class SearchPolicy:
-    protects_tests = True
+    measures_all = protects_tests = True
     gain_required = False
 
     def allowances(self, settings: Settings) -> Allowances:

@@ -106,6 +106,8 @@ class _Pipeline:
                 self._check_evidence()  # Before the budget is spent on sides that may not be running their own code.
         self._check_evidence()
         self._review, self.result = review, review.result
+        was_stopped = any(map(review.is_over_budget, review.facts.benchmarks))
+        self.result.budget_ended = was_stopped or bool(self._sampler.closed)
         return review.decision
 
     def profile(self, *, with_hot_spots: bool) -> None:
@@ -154,6 +156,7 @@ class _Pipeline:
             frozenset(versions.edited_tests),
             tuple(versions.changed_sources),
             frozenset(shared_modules(candidate, candidate.carried)),
+            None if self._policy.measures_all else versions.edits(),
         )
 
     def _check_evidence(self) -> None:

@@ -31,6 +31,11 @@ def merge(results: Mapping[str, Result]) -> Result:
         comparisons=[row for part in parts for row in part.comparisons],
         long_runs=[run for part in parts for run in part.long_runs],
         not_compared=_distinct(each for part in parts for each in part.not_compared),
+        not_reached=[name for part in parts for name in part.not_reached],
+        functions_not_run=[
+            name for name in longest.functions_not_run if all(name in p.functions_not_run for p in parts)
+        ],
+        budget_ended=any(part.budget_ended for part in parts),
         unchecked={name: paths for part in parts for name, paths in part.unchecked.items()},
         notes=_distinct(note for part in parts for note in part.notes),
         profiles=[each for part in sorted(parts, key=lambda part: part.exit_code != 1) for each in part.profiles],

@@ -29,6 +29,7 @@ from ..result import (
 from ..settings import Settings
 from ..stats.sequential import LOOKS
 from ..worker.messages import Cause, Failure
+from ..workspace.tripwires import Edits
 from .wording import sentence, short
 
 # A node is followed this many times as long before it is accepted, and so is memory that seems to leak.
@@ -68,6 +69,8 @@ class Facts:
     edited_tests: frozenset[str] = frozenset()
     changed_sources: tuple[str, ...] = ()
     shared_modules: frozenset[str] = frozenset()
+    # Without them, every benchmark is measured.
+    edits: Edits | None = None
 
 
 class Policy(Protocol):
@@ -76,6 +79,8 @@ class Policy(Protocol):
     # The candidate must not touch what judges it, must pass what the base passes, and learns nothing of the hold-out.
     protects_tests: bool
     gain_required: bool
+    # Also the benchmarks that run none of the change.
+    measures_all: bool
 
     def allowances(self, settings: Settings) -> Allowances: ...
 

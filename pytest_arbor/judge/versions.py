@@ -8,7 +8,7 @@ from functools import partial
 import msgspec
 
 from ..errors import NothingMeasured
-from ..measure.evidence import BASE, CANDIDATE, Benchmark, Edition, Evidence
+from ..measure.evidence import BASE, CANDIDATE, WIRED, Benchmark, Edition, Evidence
 from ..measure.harness import Harness
 from ..measure.provenance import changed_paths
 from ..result import Progress, Result
@@ -17,6 +17,7 @@ from ..workspace.environments import share_native_files
 from ..workspace.layout import is_native_source
 from ..workspace.pins import differing_pins
 from ..workspace.sides import BuildFailed, Side
+from ..workspace.tripwires import Edits, read_edits
 from ..workspace.versions import with_paths_from
 from .benchmark_files import BenchmarkFiles, is_test_or_setting
 from .discovery import Discovery
@@ -54,6 +55,8 @@ class Versions:
         )
         harness.logs_imports = any(pins)
         self._variants: dict[tuple[Side, str], Side] = {}
+        self._wired: dict[Side, Side] = {}
+        self._edits: dict[tuple[str, ...], Edits | None] = {}
         self._benchmarks: dict[tuple[str, Edition], Benchmark] = {}
         # What differs between the base and the candidate: tests and their settings, and all else.
         self.edited_tests: list[str] = []
@@ -93,7 +96,23 @@ class Versions:
                 "The build command fails on the base, which has no native source and so ran unbuilt."
             )
 
+    def edits(self) -> Edits | None:
+        """None where the sides may differ in more than the changed files: by what is built from them, or installed."""
+        sides, paths = (self.base, self.candidate), tuple(self.changed_sources)
+        is_made = any(side.settings.build or side.settings.install or side.changed_pins for side in sides)
+        if is_made or self.base is self.candidate or self.base.python != self.candidate.python:
+            return None
+        if paths not in self._edits:
+            self._edits[paths] = read_edits(self.base.top, self.candidate.top, paths)
+        return self._edits[paths]
+
     def side(self, edition: Edition, name: str) -> Side:
+        if name == WIRED:
+            plain = self.side(edition, CANDIDATE)
+            if plain not in self._wired:
+                self._wired[plain] = plain.variant(plain.version)
+                self._wired[plain].wired_for = self.edits()
+            return self._wired[plain]
         if name not in self.sides:  # Only now, since a candidate that fails its tests never meets them.
             [self.sides[name]] = self._harness.create_sides(self._result.base_commit, self._trees[name])
             self.build(name)

@@ -23,6 +23,8 @@ from ..worker.messages import (
 
 # The names of two versions. Others, such as a node's parent, go by their id.
 BASE, CANDIDATE = "(base)", "(candidate)"
+# The candidate with tripwires on all that the change touched.
+WIRED = "(wired)"
 Pair = tuple[str, str]
 _OUR_DOING = (Cause.OVER_BUDGET, Cause.CUT_SHORT, Cause.NOT_REPEATABLE)
 
@@ -119,6 +121,9 @@ class Reading:
     unreported: tuple[float, ...] = ()
     # Other threads competed with the calls, which shows only in long batches.
     crowded: bool = False
+    # With tripwires: what of the change this benchmark or the imports used, and whether an earlier benchmark used any.
+    tripped: frozenset[str] = frozenset()
+    after_trip: bool = False
 
     @property
     def later_calls(self) -> tuple[Timing, ...]:
@@ -221,17 +226,18 @@ class Evidence:
     # In the order in which they were started.
     blocks: tuple[Block, ...] = ()
 
-    def of(self, benchmark: Benchmark, *, close_looks: bool = False) -> History:
-        """Close looks are kept apart. They measure nothing, and may make a test fail."""
-        return self._histories.get((benchmark, close_looks)) or History()
+    def of(self, benchmark: Benchmark, *, close_looks: bool = False, wired: bool = False) -> History:
+        """Close looks and runs over tripwires are kept apart. They measure nothing, and may make a test fail."""
+        return self._histories.get((benchmark, close_looks, wired)) or History()
 
     @cached_property
-    def _histories(self) -> dict[tuple[Benchmark, bool], History]:
+    def _histories(self) -> dict[tuple[Benchmark, bool, bool], History]:
         entries = defaultdict(list)
         for block in self.blocks:
             for task in block.plan.tasks:
                 if readings := block.readings.get(task.benchmark):
-                    entries[task.benchmark, task.close_look].append(Entry(block, task, readings))
+                    key = task.benchmark, task.close_look, WIRED in block.plan.versions
+                    entries[key].append(Entry(block, task, readings))
         return {key: History(tuple(found)) for key, found in entries.items()}
 
     def audits(self, version: str) -> Iterator[Audit]:

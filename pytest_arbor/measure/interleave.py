@@ -72,7 +72,9 @@ class Interleaver:
         patience: Callable[[float | None], float],
         longest_wait: float | None,
         seconds_left: Callable[[], float],
+        has_tripped: Callable[[], bool],
     ) -> None:
+        self._has_tripped = has_tripped
         self._seconds_left = seconds_left
         self._workers = workers
         self._task = task
@@ -134,7 +136,7 @@ class Interleaver:
         firsts = self._ask(lambda _: messages.CallFirst(self._core, task.inspected), FirstCall, at_once=observed)
         self._add(first=firsts)
         self._rounds_left -= 1
-        if not task.timed or any(first.lazy for first in firsts.values()):
+        if not task.timed or self._has_tripped() or any(first.lazy for first in firsts.values()):
             return
         if self._rounds_left <= 0 or (not task.repeatable and any(each.used_up_input for each in firsts.values())):
             self._add(batches={version: () if observed else (first.timing,) for version, first in firsts.items()})

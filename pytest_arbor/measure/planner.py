@@ -27,6 +27,8 @@ class Need(enum.Enum):
     # Its results again, with the seed of its first block.
     REPLAY = enum.auto()
     CLOSE_LOOK = enum.auto()
+    # Whether its long run trips a wire.
+    REACH = enum.auto()
 
 
 class Urgency(enum.Enum):
@@ -69,7 +71,8 @@ def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: 
     asked: dict[Benchmark, list[Question]] = defaultdict(list)
     for question in questions:
         for benchmark in question.benchmarks:
-            entries = evidence.of(benchmark, close_looks=question.need is Need.CLOSE_LOOK).entries
+            need = question.need
+            entries = evidence.of(benchmark, close_looks=need is Need.CLOSE_LOOK, wired=need is Need.REACH).entries
             had = sum(entry.block.plan.essential == question.essential for entry in entries)
             if had < (MOST_ESSENTIAL_BLOCKS if question.essential else MOST_OPTIONAL_BLOCKS):
                 asked[benchmark].append(question)
@@ -84,7 +87,7 @@ def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: 
             places: Iterable[int] = [0] if unknown else _places(question, history, index, lanes)
             replayed = history.samples((BASE, CANDIDATE))[0].block.plan.seed if question.need is Need.REPLAY else 0
             for place in places:
-                apart = question.need.value if question.need in (Need.RUN, Need.CLOSE_LOOK) else 0
+                apart = question.need.value if question.need in (Need.RUN, Need.CLOSE_LOOK, Need.REACH) else 0
                 key = (place, benchmark.test.holdout, benchmark.edition.value, apart, replayed)
                 slots[key][benchmark].append(question)
     plans = []
@@ -99,7 +102,7 @@ def _is_unknown(history: History) -> bool:
 
 def _places(question: Question, history: History, index: int, lanes: int) -> Iterable[int]:
     """Which of the round's blocks are to answer it."""
-    is_first_long_run = question.need is Need.LONG_RUN and question.blocks == 1
+    is_first_long_run = question.need in (Need.LONG_RUN, Need.REACH) and question.blocks == 1
     if is_first_long_run and all(entry.task.long_seconds < question.long_seconds for entry in history.entries):
         return [index % min(lanes, LOOKS[0] - 1)]  # Long runs are most of a verdict's time, so lanes share them.
     return range(question.blocks if question.essential else max(question.blocks, lanes))

@@ -11,7 +11,8 @@ from functools import partial
 from ..result import Progress
 from ..worker.messages import Audit, Cause, Collected, Failure, Footprint, StartupProfile
 from ..workspace.sides import Side
-from .evidence import Benchmark, Block, BlockPlan, Edition, Reading, Strategy, Task
+from ..workspace.tripwires import Tripwires
+from .evidence import WIRED, Benchmark, Block, BlockPlan, Edition, Reading, Strategy, Task
 from .harness import Harness, Scope, Stopwatch
 from .interleave import Interleaver
 from .launcher import Launcher
@@ -28,6 +29,7 @@ class Group:
     def __init__(self) -> None:
         self.workers: dict[str, Worker] = {}
         self.collected: dict[str, Collected | Failure] = {}
+        self.tripwires: Tripwires | None = None
 
     @property
     def loading(self) -> dict[str, Footprint]:
@@ -117,19 +119,33 @@ class ProcessRunner:
         for task in tasks:
             into[task.benchmark] |= group.failures_to_load(task.benchmark.test.id)
         loaded = [task for task in tasks if into[task.benchmark].keys().isdisjoint(group.workers)]
+        wires = group.tripwires
+        on_import = wires.take_tripped() if wires else frozenset()
         for task, following in zip(loaded, [*(each.benchmark.test.id for each in loaded[1:]), None], strict=False):
             if not all(worker.alive for worker in group.workers.values()) or self.clock() >= cap_ends:
                 return
             self._report(plan, task)
             interleaver = self.interleaver(group, task, core, cap_ends)
+            after_trip = bool(wires and wires.has_ever_tripped())
             into[task.benchmark] |= interleaver.read(group.loading, following, plan.observed)
+            if wires:
+                tripped, found = on_import | wires.take_tripped(), into[task.benchmark].get(WIRED)
+                if isinstance(found, Reading):
+                    into[task.benchmark][WIRED] = replace(found, tripped=tripped, after_trip=after_trip)
             self._longest_waits[task.benchmark] = interleaver.longest_wait
             self._largest_block = max(self._largest_block, sum(each.resident() for each in group.workers.values()))
 
     def interleaver(self, group: Group, task: Task, core: int | None, cap_ends: float = math.inf) -> Interleaver:
         can_share, longest_wait = core is not None and has_cpu_clock(), self._longest_waits.get(task.benchmark)
         return Interleaver(
-            group.workers, task, core, can_share, self._harness.patience, longest_wait, lambda: cap_ends - self.clock()
+            group.workers,
+            task,
+            core,
+            can_share,
+            self._harness.patience,
+            longest_wait,
+            lambda: cap_ends - self.clock(),
+            group.tripwires.has_ever_tripped if group.tripwires else bool,
         )
 
     @contextlib.contextmanager
@@ -153,6 +169,8 @@ class ProcessRunner:
                 side = self._side(plan, version).for_lane(lane)
                 side.renew_native_files()
                 stack.enter_context(side.left_as_found())
+                if side.wired_for:
+                    group.tripwires = Tripwires(side.top, side.wired_for)
                 job = harness.job(
                     side,
                     "measure",

@@ -49,6 +49,8 @@ def _add_benchmarks(suite: Element, result: Result, view: View) -> None:
     reasons: dict[str, list[str]] = defaultdict(list)
     for one in result.not_compared:
         reasons[one.benchmark].append(f"not compared: {one.reason}")
+    for name in result.not_reached:
+        reasons[name].append("not measured: it runs none of the changed code")
     lost = {one.benchmark for one in result.failing_omissions}
     for name in {**rows, **reasons}:
         case = _case(suite, "benchmarks", name)

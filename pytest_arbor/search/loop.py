@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import filelock
 
 from ..errors import NothingMeasured, UsageError
-from ..judge.node import evaluate_node, larger_budget
+from ..judge.node import evaluate_node
 from ..judge.request import Options
 from ..result import Progress, Result
 from ..tree.model import ROOT, WINNING, Node, Tree
@@ -213,7 +213,7 @@ class _Run:
                 return ""
             result = self._evaluate(node_id, self.options.budget)
             # Nobody is there to ask again, and a gain that stays pending is missing from the harvest.
-            seconds, is_capped = larger_budget(result), self.options.budget or self.project.settings.budget
+            seconds, is_capped = result.larger_budget, self.options.budget or self.project.settings.budget
             if seconds and not is_capped and time.monotonic() + seconds < self.deadline:
                 self.listener.say(f"{node_id}: {result.reason} Measuring once more, for up to {seconds:.0f} s.")
                 self._evaluate(node_id, seconds)

@@ -88,6 +88,8 @@ class Auditor:
             audit.own.append(self._relative(file))
         elif "-packages" in file or not file.startswith(self._standard):
             audit.foreign[name] = file
+        else:
+            audit.standard.append(name)
 
     def _relative(self, file: str) -> str:
         return file[len(self._top) :].replace(os.sep, "/") if file.startswith(self._top) else file

@@ -124,6 +124,8 @@ class Audit:
     foreign: dict[str, str] = field(default_factory=dict)
     # Relative to the side's top.
     own: list[str] = field(default_factory=list)
+    # The names of modules of the standard library.
+    standard: list[str] = field(default_factory=list)
     tampered: list[str] = field(default_factory=list)
     programs: list[Program] = field(default_factory=list)
 
@@ -249,6 +251,8 @@ class Observed:
     # Lines of the side's own files that each ran.
     setup_steps: int = 0
     first_steps: int = 0
+    # The functions among those lines: each one's file and name.
+    called: list[tuple[str, str]] = field(default_factory=list)
     # The first call compiled code or a pattern, or imported a module.
     compiled_code: bool = False
     # Files that the call opened outside the project's own, and left behind.

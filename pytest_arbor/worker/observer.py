@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from .free_imports import FreeImports
@@ -40,6 +40,7 @@ class Observer:
     def start_test(self) -> None:
         self._found = Observed()
         self._first_values: list[object] = []
+        self._called: set[CodeType] = set()
         self._free_imports.listen()
         self._start_setup()
 
@@ -86,6 +87,7 @@ class Observer:
         self._first_values = leaves(result)
         return replace(
             self._found,
+            called=sorted({(self._relative(each.co_filename), _name_of(each)) for each in self._called}),
             data_files=sorted(self._opened_by),
             read_on_import=sorted(self._read_on_import),
             preloaded_imports=self._free_imports.stop(),
@@ -122,11 +124,14 @@ class Observer:
             file = frame.f_code.co_filename
             if file.startswith(self._top) and not self._is_test_file(file):
                 self._entered, frame.f_trace = frame, self._count
+                self._called.add(frame.f_code)
                 sys.settrace(self._count)
 
     def _count(self, frame: FrameType, event: str, argument: object) -> Any:
-        if event == "call" and not frame.f_code.co_filename.startswith(self._top):
-            return None
+        if event == "call":
+            if not frame.f_code.co_filename.startswith(self._top):
+                return None
+            self._called.add(frame.f_code)
         self._steps += 1
         if self._steps >= MAX_STEPS:
             self.stop()
@@ -167,6 +172,10 @@ class Observer:
 
     def _relative(self, path: str) -> str:
         return path.removeprefix(self._top).replace(os.sep, "/")
+
+
+def _name_of(code: CodeType) -> str:
+    return getattr(code, "co_qualname", code.co_name)  # Python 3.10 has only the second.
 
 
 def _compiled_patterns() -> int:

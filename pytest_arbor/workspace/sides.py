@@ -24,6 +24,7 @@ from .pins import Pin
 from .project import Project
 from .rewrites import Seal
 from .scratch import Scratch
+from .tripwires import Edits
 from .versions import differences
 
 BUILD_TIMEOUT_FACTOR = 6
@@ -51,6 +52,8 @@ class Side:
         self.too_large: set[str] = set()
         # Another interpreter than ours, with its own packages.
         self.interpreter: str | None = None
+        # Set on a variant that is run only to see whether these are used.
+        self.wired_for: Edits | None = None
         self._take_folder()
         # Copies of the side share these three.
         self.environment: Environment | None = None

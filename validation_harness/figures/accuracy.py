@@ -51,7 +51,7 @@ def ours(lab):
         with machine(load):
             for number in range(lab.scaled(trials)):
                 repo, _, slower, patched = _case(lab, count, number)
-                took, run = timed(repo.write(patched(percent)).judge, "--arbor")
+                took, run = timed(repo.write(patched(percent)).judge, "--arbor", "--arbor-measure-all")
                 verdicts[run.verdict] += 1
                 seconds.append(took)
                 hits += run.row(slower)["change"] == "worse" if percent else run.verdict in ("regressed", "improved")
@@ -78,7 +78,7 @@ def native(lab):
     source, verdicts, blocks = (repo.path / real_projects.MARKUPSAFE.module).read_bytes(), Counter(), []
     for number in range(lab.scaled(100)):
         repo.write({real_projects.MARKUPSAFE.module: source + b"/* A comment. */\n" * (number + 1)})
-        run = repo.judge("--arbor", "bench/test_speed.py")
+        run = repo.judge("--arbor", "--arbor-measure-all", "bench/test_speed.py")
         verdicts[run.verdict] += 1
         blocks.append(run.row("test_escape")["pairs"])
     yield f"markupsafe, a comment in its C source: verdicts {dict(verdicts)}; median {statistics.median(blocks)} blocks"

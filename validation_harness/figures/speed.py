@@ -20,7 +20,9 @@ def _against_two_runs(lab, name, repo, edit, arguments, trials, loads=("quiet", 
             assert all(run.code == 0 for _, run in runs), runs[0][1].output
             peer = sum(took for took, _ in runs)
             for number in range(lab.scaled(count)):
-                took, run = timed(repo.write(edit(number)).judge, "--arbor-gate", "HEAD", timeout=3600)
+                took, run = timed(
+                    repo.write(edit(number)).judge, "--arbor-gate", "HEAD", "--arbor-measure-all", timeout=3600
+                )
                 verdicts[run.verdict] += 1
                 seconds.append(took - run.result["test_seconds"])
         repo.git("checkout", "--", ".")

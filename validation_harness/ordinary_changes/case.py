@@ -37,7 +37,9 @@ class Case:
         repo.with_benchmark(files)
         if self.outcome.endswith("accepted"):
             return repo.init(secondary="peak_memory_mb").evaluate({"work.py": self.module(2)})
-        return repo.commit({"work.py": self.module(2)}).judge("--arbor-gate", "HEAD~")
+        # A change must not pass only because it was never measured.
+        options = ["--arbor-measure-all"] * (self.outcome == "passes")
+        return repo.commit({"work.py": self.module(2)}).judge("--arbor-gate", "HEAD~", *options)
 
     def check(self, run):
         assert run.verdict in VERDICTS[self.outcome], run.output

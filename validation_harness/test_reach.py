@@ -1,0 +1,96 @@
+"""Changes that a benchmark reaches in some roundabout way, and changes that it does not reach."""
+
+import textwrap
+
+import pytest
+
+BENCHMARK = "import work\n\ndef test_run(benchmark):\n    benchmark(work.run)\n"
+# Each edit costs little, so that only the proof, and not the first block's timing, can send it to be measured.
+EDITED = "def edited():\n    return {}\n"
+BUSY = "sum(range(20_000))"
+REACHED = {
+    "on a late call": f"""
+        calls = iter(range(10**9))
+        def run():
+            if next(calls) == 150:
+                edited()
+            {BUSY}
+        """,
+    "after many lines": """
+        def run():
+            for _ in range(60_000):
+                pass
+            edited()
+        """,
+    "on import": f"VALUE = edited()\ndef run():\n    {BUSY}\n",
+    "in a thread": f"""
+        import threading
+        def run():
+            thread = threading.Thread(target=edited)
+            thread.start()
+            thread.join()
+            {BUSY}
+        """,
+    "in a child": """
+        import subprocess, sys
+        def run():
+            subprocess.run([sys.executable, "-S", "-c", "import work; work.edited()"], check=True)
+        """,
+    "as source": f"import inspect\ndef run():\n    inspect.getsource(edited)\n    {BUSY}\n",
+}
+
+
+def judge(repo, code, before, after, *options, benchmark=BENCHMARK):
+    def files(number, others):
+        return {"work.py": EDITED.format(number) + textwrap.dedent(code), **others}
+
+    repo.with_benchmark({**files(1, before), "tests/test_work.py": benchmark})
+    return repo.write(files(1 if after else 2, after)).judge("--arbor", "--arbor-fail-over=0.5", *options)
+
+
+def measured(run):
+    assert run.result, run.output
+    return {row["benchmark"].rpartition("::")[2] for row in run.result["comparisons"] if row["pairs"] >= 5}
+
+
+@pytest.mark.parametrize("name", REACHED)
+def test_an_edited_function_is_reached(repo, name):
+    assert measured(judge(repo, REACHED[name], {}, {})) == {"test_run"}
+
+
+@pytest.mark.parametrize(
+    ("statement", "before", "after"),
+    [
+        ("open('size.txt').read()", {"size.txt": "1"}, {"size.txt": "2"}),
+        ("ctypes.CDLL(None).read(os.open('a.txt', 0), b'_' * 9, 1)", {"a.txt": "1"}, {"a.txt": "2"}),
+        ("os.path.exists('DEBUG')", {}, {"DEBUG": ""}),
+        ("os.listdir('pages')", {"pages/a.md": "A"}, {"pages/b.md": "B"}),
+        ("os.path.exists('a.md') and open('a.md').read()", {"a.md": "A"}, {"a.md": None}),
+        ("from sizes import SIZE", {"sizes.py": "SIZE = 1"}, {"sizes.py": "SIZE = 2"}),
+        ("import lazy", {"lazy.py": "def f(): pass"}, {"lazy.py": "import wave\ndef f(): wave"}),
+    ],
+    ids=["data", "native read", "marker file", "listed", "removed", "constant", "new import"],
+)
+def test_a_changed_file_is_reached(repo, statement, before, after):
+    code = f"import ctypes, os\ndef run():\n    {statement}\n    {BUSY}\n"
+    assert measured(judge(repo, code, before, after)) == {"test_run"}
+
+
+def test_what_one_benchmark_made_of_the_change_reaches_those_that_share_it(repo):
+    fixture = "import pytest, work\n@pytest.fixture(scope='module')\ndef made():\n    return work.edited()\n"
+    tests = "".join(f"def test_{n}(benchmark, made):\n    benchmark(work.run)\n" for n in range(6))
+    alone = "def test_alone(benchmark):\n    benchmark(work.run)\n"
+    run = judge(repo, f"def run():\n    {BUSY}\n", {}, {}, benchmark=fixture + alone + tests)
+    assert measured(run) == {f"test_{n}" for n in range(6)}
+
+
+def test_documents_comments_and_unused_code_are_not_measured_unless_asked(repo):
+    before = {"README.md": "Old", "old.md": "Old", "tool.py": "A = 1"}
+    code = f"def run():\n    {BUSY}\n"
+    after = {"README.md": "New", "old.md": None, "news/1.rst": "New", "tool.py": "A = 2"}
+    after["work.py"] = f"# A comment.\n{EDITED.format(2)}{code}"
+    run = judge(repo, code, before, after, f"--junitxml={repo.path.parent / 'junit.xml'}")
+    assert (run.code, run.result["comparisons"]) == (0, []), run.output
+    assert run.reason == "No benchmark runs the changed code; no benchmark was seen to call work.py::edited."
+    assert "it runs none of the changed code" in (repo.path.parent / "junit.xml").read_text()
+    assert measured(repo.judge("--arbor", "--arbor-measure-all")) == {"test_run"}
