@@ -56,7 +56,7 @@ def test_the_fixtures_between_two_sides(repo):
         benchmark(list(range(999, 0, -1)).sort)
     """
     repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": SLOW, "tests/test_work.py": benchmarks})
-    run = repo.write({"work.py": FAST}).judge("--arbor")
+    run = repo.write({"work.py": FAST}).judge("--arbor", "--arbor-measure-all")
     assert [changes(run)[name] for name in ("awaited", "drained", "fresh")] == ["better"] * 3
     assert run.row("test_awaited", "drawn")["ratio"] == 1
     assert "The `arbor` fixture awaits" in not_compared(run)["test_not_awaited"]

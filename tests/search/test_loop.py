@@ -165,7 +165,7 @@ def test_a_node_that_the_default_budget_left_open_is_measured_once_more(project,
 
     def undecided(_project, _node_id, options):
         budgets.append(options.budget)
-        return Result(verdict="inconclusive", reason="The budget ended.", seconds=30)
+        return Result(verdict="inconclusive", budget_ended=True, seconds=30)
 
     monkeypatch.setattr(loop, "evaluate_node", undecided)
     project.propose({"work.py": "x = 1\n"})
