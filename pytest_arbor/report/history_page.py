@@ -1,33 +1,27 @@
 """The history as one page: a chart of each benchmark over the commits."""
 
-import base64
-import hashlib
 from collections.abc import Mapping
 
-import jinja2
 import msgspec
 
 from .. import units
 from ..history_result import History, Line, Stretch
 from .history_text import TONES, change_of, drift_of, place_of, summary_of, with_interval
-from .html import _read
+from .html import render_page
 from .text import clip, one_line
 
 LONGEST_TEXT = 300
-_SCRIPTS = ("elements.js", "charts.js", "history.js")
+_SCRIPTS = ("elements.js", "controls.js", "charts.js", "history.js")
 
 
 def render_history(found: History) -> str:
-    script = "\n".join(map(_read, _SCRIPTS))
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    return environment.from_string(_read("history.html")).render(
+    return render_page(
+        "history.html",
+        _SCRIPTS,
+        _data(found),
         title=_text(found.range),
         summary=summary_of(found),
         steps=len({step.commit for line in found.lines for step in line.steps}),
-        data=msgspec.json.encode(_data(found)).decode().replace("<", "\\u003c"),
-        style=_read("page.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 

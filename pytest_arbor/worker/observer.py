@@ -12,7 +12,7 @@ from .free_imports import FreeImports
 from .inputs import named_inputs
 from .messages import MAX_STEPS, Inspection, Observed
 from .structure import leaves
-from .target import Arguments, Target
+from .target import Arguments, Target, call_traced
 
 MAX_COMMANDS = 200
 _CODE_SUFFIXES = (".py", ".pyc", ".so", ".pyd")
@@ -97,11 +97,7 @@ class Observer:
 
     def later_call(self, function: Callable[..., Any], arguments: Arguments) -> Any:
         self._steps = 0
-        sys.settrace(self._count)
-        try:
-            return function(*arguments[0], **arguments[1])
-        finally:
-            sys.settrace(None)
+        return call_traced(self._count, function, arguments)
 
     def add_to(self, inspection: Inspection, result: object) -> Inspection:
         first, latest = set(map(id, self._first_values)), leaves(result)

@@ -8,12 +8,11 @@ import dis
 import functools
 import inspect
 import os
-import sys
 from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-from .target import Arguments
+from .target import Arguments, call_traced
 
 _RECEIVERS = {"self", "cls"}
 _VARIABLE_OPCODES = {*dis.haslocal, *dis.hasfree}
@@ -28,11 +27,7 @@ class Path:
         self.calls: set[tuple[CodeType, int, CodeType]] = set()
 
     def follow(self, function: Callable[..., Any], arguments: Arguments) -> Any:
-        sys.settrace(self._enter)
-        try:
-            return function(*arguments[0], **arguments[1])
-        finally:
-            sys.settrace(None)
+        return call_traced(self._enter, function, arguments)
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
         if (caller := frame.f_back) and caller.f_code.co_filename.startswith(self._top):

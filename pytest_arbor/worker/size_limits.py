@@ -9,12 +9,11 @@ import contextlib
 import functools
 import linecache
 import re
-import sys
 from collections.abc import Callable, Iterator, Sized
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from .target import Arguments
+from .target import Arguments, call_traced
 
 # Expressions made only of these can be worked out once more without changing anything.
 _PLAIN = (ast.Name, ast.Attribute, ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Load)
@@ -38,11 +37,7 @@ class SizeLimits:
         self.found: dict[tuple[int, CodeType], Fill] = {}
 
     def follow(self, function: Callable[..., Any], arguments: Arguments) -> Any:
-        sys.settrace(self._enter)
-        try:
-            return function(*arguments[0], **arguments[1])
-        finally:
-            sys.settrace(None)
+        return call_traced(self._enter, function, arguments)
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
         return self._step if _checks_of(frame.f_code.co_filename, frame.f_code) else None

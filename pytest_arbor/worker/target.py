@@ -2,6 +2,7 @@
 
 import collections
 import inspect
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -108,3 +109,11 @@ def is_drained(result: object) -> bool:
 
 async def _drain(items: AsyncIterator[Any], keep: bool) -> list[Any]:
     return [item async for item in items if keep]
+
+
+def call_traced(tracer: Callable[..., Any], function: Callable[..., Any], arguments: Arguments) -> Any:
+    sys.settrace(tracer)
+    try:
+        return function(*arguments[0], **arguments[1])
+    finally:
+        sys.settrace(None)

@@ -125,15 +125,6 @@ function setUpSearch(cards) {
   });
 }
 
-function setUpTheme() {
-  const use = (dark) => {
-    document.documentElement.dataset.theme = dark ? "dark" : "light";
-    byId("theme").setAttribute("aria-pressed", dark);
-  };
-  use(matchMedia("(prefers-color-scheme: dark)").matches);
-  byId("theme").addEventListener("click", () => use(document.documentElement.dataset.theme !== "dark"));
-}
-
 const cards = lines.map(lineCard);
 setUpSearch(cards);
 fill(byId("lines"), {}, cards);
