@@ -203,7 +203,7 @@ def test_a_c_extension_is_shared_only_while_its_source_is_the_same(repo, editabl
     )
     install(repo.python, "--no-build-isolation", *["--editable"] * editable, repo.path)
     repo.write({f"src/{name}/__init__.py": f"from . import fast\n{SLOW}"})
-    assert changes(repo.judge("--arbor")) == {"python": "worse", "c": "same"}
+    assert changes(repo.judge("--arbor", "--arbor-measure-all")) == {"python": "worse", "c": "same"}
 
     run = repo.write({source: EXTENSION.replace("REPEATS", "80")}).judge("--arbor")
     assert run.code == 5

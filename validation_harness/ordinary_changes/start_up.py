@@ -47,7 +47,11 @@ CASES = {
         """,
     ),
     "a heavy new import": Case(
-        "regressed", ONCE.format("import pandas", 0, "spin(2000)"), reason="to start up", place=r"\(work\.py"
+        "regressed",
+        ONCE.format("import pandas", 0, "spin(2000)"),
+        reason="to start up",
+        # The profile is of time or of memory, whichever rose more on this machine.
+        place=r"<module> \(work\.py|work\.py:5$",
     ),
     "a heavy new import, in a function, that a plugin has loaded": Case(
         "regressed",
