@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import os
-import statistics
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,14 +22,13 @@ from .recording import Case, Recording, describe_change
 from .replay import Order, replay
 from .source import is_name
 from .study import Student, Study, merged_attributes
+from .survey import costliest
 from .variants import constants_in
 from .watching import Code, Seen, watch
 
 MAX_CHOSEN, MAX_NAMED = 6, 50
-# CPU time for all targets together, for one at least, and for a first look at the cost of every entry point.
-STUDY_SECONDS, LEAST_SECONDS, SURVEY_SECONDS = 24.0, 1.0, 3.0
-_SURVEYED_CALLS = 5
-_BY_STATE = "an argument is an object of the project whose making was not seen (name the target to store it anyway)"
+# CPU time for all targets together, and for one at least.
+STUDY_SECONDS, LEAST_SECONDS = 24.0, 1.0
 
 
 @dataclass
@@ -72,7 +70,7 @@ def capture(
         seen, status = watch(code, targets, command, scratch)
         if status:
             report.notes.append(f"The command exited with status {status}. The calls that it made were still used.")
-        ranked = targets or _costliest(order, seen)
+        ranked = targets or costliest(order, seen)
         elsewhere = scratch.folder / "another path" if os.name == "posix" else code.root
         if elsewhere != code.root:
             elsewhere.symlink_to(project.top)
@@ -145,33 +143,6 @@ def _require_callable(order: Order, targets: Sequence[str]) -> None:
         if outcome.behaviour.shown != "True":
             cause = outcome.problem.partition(" (")[2].removesuffix(")") or "it is not a function, a method or a class"
             raise UsageError(f"Cannot record {target}: {cause}.")
-
-
-def _costliest(order: Order, seen: dict[str, Seen]) -> list[str]:
-    """By the time that all of an entry point's different calls take. Those of no use are left out, with the reason."""
-    for each in seen.values():
-        each.left_out[_BY_STATE] += len(each.by_state)
-        each.calls = [call for call in each.calls if call not in each.by_state]
-        if each.effects:
-            each.left_out[f"it {' and '.join(sorted(each.effects))} (name it to keep the calls that do not)"] += len(
-                each.calls
-            )
-            each.calls = []
-    # One call of each first, in case the time runs out.
-    pairs = [
-        (name, call) for n in range(_SURVEYED_CALLS) for name in sorted(seen) for call in seen[name].calls[n : n + 1]
-    ]
-    calls = [call for _, call in pairs]
-    outcomes = replay(replace(order, calls=calls, imports=calls, budget=SURVEY_SECONDS), most_hangs=3)
-    costs = {}
-    for name in (name for name in seen if seen[name].calls):
-        own = [outcome for (target, _), outcome in zip(pairs, outcomes, strict=False) if target == name]
-        if own and all(each.problem or each.shows_nothing for each in own):
-            seen[name].left_out[own[0].problem or "it returns nothing to compare"] += len(seen[name].calls)
-        else:
-            seconds = [each.seconds for each in own if not (each.problem or each.behaviour.raises)]
-            costs[name] = statistics.median_low(seconds or [0]) * len(seen[name].calls)
-    return sorted(costs, key=lambda name: (-costs[name], name))
 
 
 def _constants(code: Code) -> Iterator[object]:

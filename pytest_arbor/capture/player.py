@@ -89,7 +89,7 @@ class Player:
         with self._probing(outcome):
             prepared = call.prepare()
         inputs = _inputs(prepared)
-        others = _inputs(call.prepare()) if probe == "sources" else inputs
+        others = _inputs(call.prepare()) if probe in ("sources", "state") else inputs
         shared = [one for one, other in zip(inputs, others, strict=True) if one is other and inputs is not others]
         shared = [each for each in shared if not isinstance(each, tuple | frozenset)]
         before, error = self._state_of(shared), None
@@ -109,11 +109,13 @@ class Player:
             behaviour.digest, behaviour.floats = part.shape, [] if part.exact else part.numbers
         outcome.is_accident = not shown and not isinstance(error, ValueError)
         outcome.shows_nothing = result is None and not inputs and not printed.getvalue()
+        changes_shared = self._state_of(shared) != before or (bool(shared) and call.has_steps)
+        outcome.may_leave_state = changes_shared or outcome.shows_nothing
         if probe == "lines":
             outcome.cached = sum(each.cache_info().currsize for each in caches(self._order.packages))
         if isinstance(error, MemoryError | RecursionError | ImportError) or getattr(error, "errno", None):
             outcome.problem = f"it raises {raises}, which depends on the machine"
-        elif self._state_of(shared) != before or (shared and call.has_steps):
+        elif changes_shared:
             outcome.problem = "it changes an object that all callers share"
 
     def _state_of(self, values: list[object]) -> object:
@@ -213,6 +215,7 @@ def main() -> None:
             faulthandler.dump_traceback_later(order.timeout, exit=True, file=2)
             outcome = player.play(expression)
             stream.write(msgspec.json.encode(outcome) + b"\n")
-            if time.process_time() > deadline or (outcome.effect and order.stops_at_effect):
+            is_spoilt = outcome.may_leave_state and order.probe == "state"
+            if time.process_time() > deadline or is_spoilt or (outcome.effect and order.stops_at_effect):
                 break
     os._exit(FINISHED)  # Whatever the code has left for the end, or in a thread, does not run.

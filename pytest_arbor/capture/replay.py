@@ -36,6 +36,8 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     # It raised an error such as IndexError from within, which is no promise of the project's.
     is_accident: bool = False
     shows_nothing: bool = False
+    # It changed a shared object, or shows nothing and so was probably made to change something.
+    may_leave_state: bool = False
     # CPU time of the call, and with its arguments and the reading of its result.
     seconds: float = 0.0
     all_seconds: float = 0.0
@@ -55,7 +57,8 @@ class Order(msgspec.Struct):
     imports: list[str] = []
     attributes: Attributes | None = None
     # "lines" follows the code, and "sources" looks out for clocks, chance and shared objects.
-    probe: Literal["", "lines", "sources"] = ""
+    # "state" looks out for shared objects alone, and stops after a call that may leave state behind.
+    probe: Literal["", "lines", "sources", "state"] = ""
     # Seconds for one call, and CPU seconds after which no more are made.
     timeout: float = 10.0
     budget: float = 1e9

@@ -8,6 +8,8 @@ import pytest
 
 from pytest_arbor.capture.guard import landlock_version
 from pytest_arbor.capture.replay import Order, replay
+from pytest_arbor.capture.survey import costliest
+from pytest_arbor.capture.watching import Seen
 from pytest_arbor.workspace.project import Project
 from pytest_arbor.workspace.protected import foresee_offence
 from pytest_arbor.workspace.versions import snapshot
@@ -210,6 +212,16 @@ def test_a_damaged_recording_is_named(captured):
     captured.write({KEYWORD: (captured.path / KEYWORD).read_bytes() + b"<<<<<<< HEAD\n"})
     run = captured.cli("capture", "--accept")
     assert (run.code, "is damaged" in run.output) == (4, True)
+
+
+@pytest.mark.parametrize("spoiler", ["lib.forget()", "lib.registry().clear()"])
+def test_a_call_that_leaves_state_behind_hides_no_other_entry_point(tmp_path, spoiler):
+    (tmp_path / "lib.py").write_text(
+        "WORDS = {'a': 1}\ndef registry(): return WORDS\ndef forget(): WORDS.clear()\n"
+        "def parse(word): return (word, word.upper()) if WORDS else None"
+    )
+    seen = {"lib.forget": Seen(calls=[spoiler]), "lib.parse": Seen(calls=["lib.parse('a')"])}
+    assert costliest(Order(str(tmp_path), ["."], ["lib"]), seen) == ["lib.parse"]
 
 
 def test_a_call_that_changes_a_shared_object_is_of_no_use(tmp_path):
