@@ -107,7 +107,9 @@ class Meter:
         if batch.core is None and self._has_threads:
             usage.spread_threads()
         self._latest = timing = yield from self.calls.timed(batch.rounds, batch.slices)
-        timing.span, timing.effort = Clocks.wall() - started, usage.undisturbed_clock() - undisturbed
+        timing.span, effort = Clocks.wall() - started, usage.undisturbed_clock() - undisturbed
+        # Later batches are sized by it, and one that seemed to cost nothing would make them endless.
+        timing.effort = max(effort, min(timing.undisturbed, timing.span))
         if not (self.calls.target.has_round_setup or self.calls.loop.own_timer or self.calls.runs > runs):
             timing.effort = timing.undisturbed  # All the rest was our own doing.
         timing.helpers = usage.has_helpers()

@@ -100,7 +100,13 @@ def seconds_queued(task: str = "/proc/thread-self") -> float:
 
 def undisturbed_clock() -> float:
     """Wall time, less what this thread spent waiting for a core."""
-    return Clocks.wall() - seconds_queued()
+    queued = seconds_queued()
+    # A wait between the two readings would set the clock back by its length, so they are then taken again.
+    for _ in range(3):
+        before, now, queued = queued, Clocks.wall(), seconds_queued()
+        if queued == before:
+            break
+    return now - queued
 
 
 def _live_children_cpu(pid: str = "self") -> float:

@@ -20,3 +20,10 @@ def test_spreading_leaves_each_thread_the_cores_that_it_had():
     finally:
         done.set()
     assert after == [cores, cores, {max(cores)}]
+
+
+def test_a_wait_between_its_two_readings_does_not_set_the_clock_back(monkeypatch):
+    walls, waits = iter([10.0, 14.0]), iter([1.0, 5.0, 5.0])
+    monkeypatch.setattr(usage.Clocks, "wall", walls.__next__)
+    monkeypatch.setattr(usage, "seconds_queued", waits.__next__)
+    assert usage.undisturbed_clock() == 9.0

@@ -70,7 +70,9 @@ def mutants(library, repo):
     env["PYTHONDONTWRITEBYTECODE"] = "1"  # Two faults of one length within a second would share their bytecode.
     options = ["-p", plugin, "-s", *UNIT_SUITE]
 
-    subprocess.run([sys.executable, "-m", "pytest", *options], cwd=repo.path, env=repo.environment(env), check=False)
+    # The libraries' own warnings would bury the counts.
+    command = [sys.executable, "-m", "pytest", *options]
+    subprocess.run(command, cwd=repo.path, env=repo.environment(env), stderr=subprocess.DEVNULL, check=False)
 
 
 if __name__ == "__main__":
@@ -79,7 +81,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--steps", nargs="+", choices=steps, default=list(steps))
     parser.add_argument("--libraries", nargs="+", choices=LIBRARIES, default=list(LIBRARIES))
-    parser.add_argument("--mutants", type=int, default=15, help="how many that count are sought in each library")
+    parser.add_argument("--mutants", type=int, default=20, help="how many that count are sought in each library")
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     for step in arguments.steps:

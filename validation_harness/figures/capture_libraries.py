@@ -240,7 +240,7 @@ _LIBRARIES = (
         "sqlparse",
         "0.5.5",
         sqlparse_oracle,
-        doubling("sqlparse/__init__.py", "parse"),
+        doubling("sqlparse/__init__.py", "split"),  # Parsing twice would use up the streams of two unit tests.
         {
             "skip no characters after a short token": [
                 (
