@@ -110,7 +110,7 @@ class Interleaver:
         found: dict[str, Any] = {}
         with contextlib.suppress(_Aborted):
             self._begin(loading, None)
-            firsts = self._ask(lambda _: messages.CallFirst(None, inspect=False), FirstCall, at_once=True)
+            firsts = self._ask(lambda _: messages.CallFirst(inspect=False), FirstCall, at_once=True)
             found = {version: first.explanation for version, first in firsts.items()}
             found = self._ask(orders.__getitem__, Explanation) if orders else found
         self._finish()
@@ -133,7 +133,7 @@ class Interleaver:
         if task.traced and not task.repeatable:
             self._trace()
             return
-        firsts = self._ask(lambda _: messages.CallFirst(self._core, task.inspected), FirstCall, at_once=observed)
+        firsts = self._ask(lambda _: messages.CallFirst(task.inspected), FirstCall, at_once=observed)
         self._add(first=firsts)
         self._rounds_left -= 1
         if not task.timed or self._has_tripped() or any(first.lazy for first in firsts.values()):

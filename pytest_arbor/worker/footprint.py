@@ -14,6 +14,7 @@ from typing import Any
 import psutil
 
 from . import usage
+from .free_memory import allocator_report
 from .messages import Footprint
 
 _SMALL_OBJECTS = re.compile(rb"bytes in allocated blocks += +([\d,]+)")
@@ -43,23 +44,12 @@ def _resident() -> tuple[int, int]:
 
 def _heap(resident: int) -> int:
     """Bytes in use. Resident memory lags behind them, because freed memory is used again first."""
-    if not (_mallinfo and hasattr(os, "memfd_create")):
+    if not _mallinfo:
         return resident
+    small = _SMALL_OBJECTS.search(allocator_report())
     counts = _mallinfo().counts
     mapped, in_arenas = counts[4], counts[7]
-    return int(mapped + in_arenas + _small_object_bytes())
-
-
-def _small_object_bytes() -> int:
-    """Python's own allocator tells this only in a report, which it prints to standard error."""
-    errors = os.dup(2)
-    with open(os.memfd_create("report"), "rb", buffering=0) as report:
-        os.dup2(report.fileno(), 2)
-        sys._debugmallocstats()
-        os.dup2(errors, 2)
-        os.close(errors)
-        found = _SMALL_OBJECTS.search(os.pread(report.fileno(), 1 << 16, 0))
-    return int(found[1].replace(b",", b"")) if found else 0
+    return int(mapped + in_arenas + (int(small[1].replace(b",", b"")) if small else 0))
 
 
 def _child_pids(pid: int) -> list[int]:

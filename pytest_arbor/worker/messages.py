@@ -271,7 +271,8 @@ class Observed:
 
 @dataclass(frozen=True)
 class CallFirst:
-    core: int | None
+    """Never pinned anew: a pool that it starts must find as many cores as one that started on import."""
+
     inspect: bool
 
 

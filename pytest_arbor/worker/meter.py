@@ -18,6 +18,7 @@ from .calls import Calls, Resumable
 from .channel import Channel
 from .explanation import Explain
 from .footprint import Gauge, collect_if_enabled
+from .free_memory import fill_holes
 from .inputs import watch_for_exhaustion
 from .messages import LEAST_LEAK_BYTES, Footprint, Job, Timing
 from .observer import Observer
@@ -45,6 +46,7 @@ class Meter:
         self._all_cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
         self._has_threads = False
         self._latest = Timing()
+        self._filling: list[object] = []
         self._long_run: tuple[BoundedContainers, Gauge] | None = None
         self._gauge = Gauge()
         if observer:
@@ -76,6 +78,7 @@ class Meter:
         self._channel.send(_describe(calls.target, calls.loop))
         while not isinstance(command := self._channel.receive(), messages.Finish):
             self._channel.send((yield from self._answer(command)))
+        self._filling.clear()
         left = int(calls.rounds_left) if calls.target.limit else 0
         if left and (self._order.as_written or left * calls.seconds_a_call * calls.target.iterations < CHEAP_SECONDS):
             yield from calls.timed(left)
@@ -116,7 +119,6 @@ class Meter:
         return timing
 
     def _call_first(self, command: messages.CallFirst) -> Resumable[messages.FirstCall]:
-        self._pin(command.core)
         calls, observer, timing = self.calls, self._observer, Timing()
         yield from calls.take(1)
         target, started = calls.target, usage.undisturbed_clock()
@@ -140,6 +142,7 @@ class Meter:
         self._stop_keeping_logs()
         # Wherever start-up left its garbage, later calls find the heap alike.
         gc.collect()
+        self._filling = fill_holes(f"{self._job.block_seed} {self._order.id}")
         self._has_threads = usage.has_threads()
         timing.helpers = usage.has_helpers()
         self._latest = timing
@@ -202,6 +205,7 @@ class Meter:
 
     def _trace(self) -> Resumable[messages.Peak]:
         self._pin(None)
+        self._filling.clear()  # It is not the benchmark's to hold.
         found: list[messages.Peak] = []
 
         def traced(function: Callable[..., Any], arguments: Arguments) -> Any:

@@ -29,6 +29,35 @@ CASES = {
             return float(numpy.mean([i * i for i in range(20000)]))
         """,
     ),
+    "counting the cores moves into the first call": Case(
+        "passes",
+        """
+        import functools, os, threading
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        @functools.cache
+        def cores():
+            return min(2, len(os.sched_getaffinity(0)))
+        «cores()¦»
+        def run():
+            spin(20_000 // cores())
+        """,
+    ),
+    "start-up no longer leaves large holes in the heap": Case(
+        "passes",
+        """
+        «LAST = [bytearray(70_000) for _ in range(40)][-1]¦»
+        def run():
+            return len([bytearray(200_000) for _ in range(6)]) + spin(4000)
+        """,
+    ),
+    "start-up no longer leaves small holes in the heap": Case(
+        "passes",
+        """
+        «SOME = list(range(1000, 120_000))[::400]¦»
+        def run():
+            return len(tuple(range(1000, 101_000)))
+        """,
+    ),
     "a one-off load hides the usual peak": Case(
         "regressed",
         ONCE.format("", "len(bytes(5_000_000))", "len(bytes(«50_000¦500_000»)) + spin(600_000)"),
