@@ -11,6 +11,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+lazy import psutil
+
 # Every process of a run inherits this variable. Runs nest, so it holds a list of tags.
 TAGS_VARIABLE = "PYTEST_ARBOR_RUN"
 # SIGKILL and SIGTERM, which come from a person or from the system, and say nothing about the code.
@@ -24,8 +26,6 @@ def tagged_environment(tag: str, environment: dict[str, str] | None = None) -> d
 
 
 def kill_tree(pid: int) -> None:
-    import psutil
-
     with contextlib.suppress(psutil.Error):
         leader = psutil.Process(pid)
         for process in (*leader.children(recursive=True), leader):
@@ -34,8 +34,6 @@ def kill_tree(pid: int) -> None:
 
 
 def kill_tagged(tag: str) -> None:
-    import psutil
-
     # A process may fork while it is being killed, so look until none is left.
     for _ in range(20):
         found = False

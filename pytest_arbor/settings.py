@@ -2,7 +2,7 @@
 
 import difflib
 import re
-import sys
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
@@ -12,11 +12,6 @@ from msgspec import Meta
 
 from .errors import UsageError
 from .files import read_limited
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 TABLE = "pytest-arbor"
 MAX_PYPROJECT_MIB = 4

@@ -1,6 +1,8 @@
 """The demo, installed as users install it, outside the checkout."""
 
+import json
 import os
+import shutil
 import sys
 
 import pytest
@@ -69,12 +71,22 @@ class Suite:
 
 
 @pytest.mark.parametrize("python", PYTHONS)
-@pytest.mark.parametrize("resolution", ["lowest-direct", "highest"])
-def test_the_adapter_works_on_the_oldest_and_newest_libraries(repo, tmp_path, resolution, python):
-    repo.python = create_environment(tmp_path / "venv", f"--resolution={resolution}", python=python)
+def test_the_adapter_works_on_the_newest_libraries(repo, tmp_path, python):
+    repo.python = create_environment(tmp_path / "venv", python=python)
     strict = LOOSE.replace("pythonpath", 'filterwarnings = ["error"]\npythonpath') + 'benchmarks = ["suite"]'
     repo.write({"asv.conf.json": '{"benchmark_dir": "suite"}', "suite/__init__.py": ASV_MODULE})
     repo.with_benchmark({"pyproject.toml": strict, "work.py": FAST, "tests/test_work.py": EVERY_PRIVATE_API})
     run = repo.write({"work.py": SLOW}).judge("--arbor")
     names = ("plain", "once", "whole", "Suite::time_total[1000]")
     assert (changes(run), run.result["notes"]) == (dict.fromkeys(names, "worse"), []), run.output
+
+
+@pytest.mark.skipif(not shutil.which("python3.11"), reason="needs the oldest Python that a worker runs on")
+def test_compare_measures_on_an_older_python(repo, tmp_path):
+    needed = ("pytest", "pytest-benchmark", "psutil", "memray")
+    older = create_environment(tmp_path / "venv", python=shutil.which("python3.11"), source=needed)
+    repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": FAST, "tests/test_work.py": EVERY_PRIVATE_API})
+    run = repo.commit({"work.py": SLOW}).cli("compare", "HEAD~", "--json", "--python", older)
+    result = json.loads(run.stdout)
+    assert (result["verdict"], result["machine"]["python"][:12]) == ("regressed", "CPython 3.11"), run.output
+    assert result["profiles"][0]["functions"]

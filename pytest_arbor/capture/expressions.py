@@ -42,7 +42,7 @@ class Call:
         prepared = ast.Call(ast.Name("__partial__", ast.Load()), [node.func, *node.args], node.keywords)
         self._code = compile(ast.fix_missing_locations(ast.Expression(prepared)), "<recorded call>", "eval")
 
-    def prepare(self) -> "functools.partial[Any]":
+    def prepare(self) -> functools.partial[Any]:
         """With new arguments each time."""
         prepared: functools.partial[Any] = eval(self._code, self._names)
         return prepared

@@ -91,7 +91,7 @@ class Player:
         inputs = _inputs(prepared)
         others = _inputs(call.prepare()) if probe in ("sources", "state") else inputs
         shared = [one for one, other in zip(inputs, others, strict=True) if one is other and inputs is not others]
-        shared = [each for each in shared if not isinstance(each, tuple | frozenset)]
+        shared = [each for each in shared if not isinstance(each, tuple | frozenset | frozendict)]
         before, error = self._state_of(shared), None
         with self._probing(outcome):
             started = time.process_time()

@@ -133,7 +133,7 @@ class Recorder:
         wrapper = self._wrap(function, watched)
         try:
             setattr(owner, name, wrapper if function is member else type(member)(wrapper))
-        except (TypeError, AttributeError):  # The class is native, or frozen.
+        except TypeError, AttributeError:  # The class is native, or frozen.
             return None
         self._wrappers[id(wrapper)] = wrapper, watched
         if code := getattr(inspect.unwrap(function), "__code__", None):

@@ -17,6 +17,8 @@ from .expressions import Call, caches
 from .outline import Attributes
 from .recorder import PLAN_VARIABLE
 from .replay import Behaviour, Order, Outcome, replay
+lazy from ..judge.results import is_same
+lazy from ..worker.messages import Part, Test
 
 FORMAT = 1
 MAX_FILE_MIB = 16
@@ -119,10 +121,6 @@ class Recording:
 
 
 def is_alike(expected: Behaviour, found: Behaviour) -> bool:
-    # Only now, so that a benchmark's process stays small.
-    from ..judge.results import is_same
-    from ..worker.messages import Part, Test
-
     parts = (Part(each.shown, each.digest, each.floats) for each in (expected, found))
     return expected.raises == found.raises and (
         not expected.digest or is_same(next(parts), next(parts), Test.tolerance)

@@ -97,6 +97,8 @@ class Writer:
         if kind is dict:
             pairs = zip(self._each(value, depth), self._each(value.values(), depth), strict=True)
             return f"{{{', '.join(map(': '.join, pairs))}}}"
+        if kind is frozendict:
+            return f"frozendict({self.write(dict(value), depth)})"
         if kind is list:
             return f"[{', '.join(self._each(value, depth))}]"
         if kind is tuple:

@@ -36,7 +36,7 @@ class Code:
     packages: list[str]
 
     @classmethod
-    def of(cls, project: Project) -> "Code":
+    def of(cls, project: Project) -> Code:
         paths = list_files(project.top, snapshot(project.top))
         tests = TestFiles(paths, (), project.prefix, project.settings.benchmarks)
         own = [path for path in paths if path.endswith(".py") and not tests.surely_holds(path)]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
+lazy from importlib.metadata import version
 
 from ..errors import UsageError
 from ..tree.model import KINDS
@@ -22,8 +23,6 @@ class _Parser(argparse.ArgumentParser):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from importlib.metadata import version
-
         print(f"pytest-arbor {version('pytest-arbor')}")
         parser.exit()
 

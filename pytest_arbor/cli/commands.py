@@ -1,6 +1,6 @@
 """One function for each subcommand: arguments in, one call, output.
 
-Each imports what it needs when it runs, because start-up is most of a command's time.
+Most imports are lazy, because start-up is most of a command's time.
 """
 
 import json
@@ -8,10 +8,32 @@ import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
+lazy from importlib.resources import files
+lazy from importlib.util import find_spec
 
 from ..errors import UsageError
 from ..tree.model import Node
 from ..workspace.project import Project
+lazy from ..files import read_limited, write_atomically
+lazy from ..report.html import render_html
+lazy from ..report.mermaid import render_mermaid
+lazy from ..report.terminal import make_console
+lazy from ..report.tree_text import print_node, print_tree
+lazy from ..search import start
+lazy from ..search.combine import combine
+lazy from ..search.handover import checkout, left_out_folder, submit
+lazy from ..search.proposals import Change, propose, worktree_change
+lazy from ..search.tending import note, prune, revive
+lazy from ..search.views import next_view, node_in_full, node_view, tree_view, workspace_view
+lazy from ..tree.store import MAX_PATCH_MIB
+lazy from .capture import run_capture
+lazy from .demo import run_demo
+lazy from .doctor import run_doctor
+lazy from .history import run_bisect, run_compare, run_history
+lazy from .hooks import with_hooks
+lazy from .judging import harvest, recheck, record, run, sweep
+lazy from .mcp_server import serve
+lazy from .merge import run_merge
 
 
 def _project(args: Namespace) -> Project:
@@ -24,8 +46,6 @@ def _answer(args: Namespace, data: object, text: str) -> int:
 
 
 def _answer_node(args: Namespace, node: Node, text: str) -> int:
-    from ..search.views import node_view
-
     return _answer(args, node_view(node), text)
 
 
@@ -39,14 +59,10 @@ def _remark(*lines: str) -> None:
 
 
 def do_capture(args: Namespace) -> int:
-    from .capture import run_capture
-
     return run_capture(_project(args), args)
 
 
 def do_init(args: Namespace) -> int:
-    from ..search import start
-
     project = _project(args)
     if args.new_round:
         tree = start.new_round(project, args.objective, args.primary, args.secondary)
@@ -63,17 +79,11 @@ def do_init(args: Namespace) -> int:
 
 
 def do_propose(args: Namespace) -> int:
-    from ..files import read_limited
-    from ..search.proposals import Change, propose, worktree_change
-    from ..tree.store import MAX_PATCH_MIB
-
     project = _project(args)
     change = worktree_change(project) if args.from_worktree else None
     if args.patch:
         change = Change(read_limited(args.patch, MAX_PATCH_MIB), str(args.patch), args.patch)
     if args.parent is None:
-        from .hooks import with_hooks
-
         node, notes = with_hooks(project, lambda hooks, _: propose(project, args.text, None, args.kind, change, hooks))
     else:
         node, notes = propose(project, args.text, args.parent, args.kind, change)
@@ -82,8 +92,6 @@ def do_propose(args: Namespace) -> int:
 
 
 def do_combine(args: Namespace) -> int:
-    from ..search.combine import combine
-
     node, notes = combine(_project(args), [args.first, *args.others])
     _remark(*notes)
     view = {"id": node.id, "parent": node.parent, "sources": node.sources, "conflicts": node.conflicts}
@@ -91,18 +99,12 @@ def do_combine(args: Namespace) -> int:
 
 
 def do_next(args: Namespace) -> int:
-    from ..search.views import next_view
-    from .hooks import with_hooks
-
     project = _project(args)
     view = with_hooks(project, lambda hooks, _: next_view(project, hooks))
     return _answer(args, view, view["brief"].rstrip())
 
 
 def do_checkout(args: Namespace) -> int:
-    from ..search.handover import checkout
-    from ..search.views import workspace_view
-
     node, workspace = checkout(_project(args), args.id, args.dir)
     view = workspace_view(node, workspace)
     if not args.json:
@@ -115,9 +117,6 @@ def do_checkout(args: Namespace) -> int:
 
 
 def do_submit(args: Namespace) -> int:
-    from ..search.handover import left_out_folder, submit
-    from ..search.views import node_view
-
     project = _project(args)
     node, warning = submit(project, args.id)
     _remark(warning)
@@ -129,20 +128,14 @@ def do_submit(args: Namespace) -> int:
 
 
 def do_note(args: Namespace) -> int:
-    from ..search.tending import note
-
     return _answer_node(args, note(_project(args), args.id, args.text), f"Noted on {args.id}.")
 
 
 def do_prune(args: Namespace) -> int:
-    from ..search.tending import prune
-
     return _answer_node(args, prune(_project(args), args.id), f"Closed the branch at {args.id}.")
 
 
 def do_revive(args: Namespace) -> int:
-    from ..search.tending import revive
-
     node = revive(_project(args), args.id)
     return _answer_node(args, node, f"{node.id} is {node.status} again.")
 
@@ -152,20 +145,13 @@ def do_show(args: Namespace) -> int:
     if args.mermaid and (args.json or args.id):
         raise UsageError("--mermaid draws the whole tree. Give it neither an ID nor --json.")
     if args.json:
-        from ..search.views import node_in_full, tree_view
-
         return _answer(
             args, node_in_full(project, args.id) if args.id else tree_view(project, project.store.load()), ""
         )
     tree = project.store.load()
     if args.mermaid:
-        from ..report.mermaid import render_mermaid
-
         print(render_mermaid(tree).rstrip("\n"))
         return 0
-    from ..report.terminal import make_console
-    from ..report.tree_text import print_node, print_tree
-
     if args.id:
         node = tree.node(args.id)
         print_node(make_console(), tree, node, project.store.load_evidence(node), project.store.holdout_log)
@@ -175,9 +161,6 @@ def do_show(args: Namespace) -> int:
 
 
 def do_report(args: Namespace) -> int:
-    from ..files import write_atomically
-    from ..report.html import render_html
-
     project = _project(args)
     page = render_html(project.store.load(), project.store)
     if args.html.resolve() == project.tree_path.resolve():
@@ -188,86 +171,57 @@ def do_report(args: Namespace) -> int:
 
 
 def do_run(args: Namespace) -> int:
-    from .judging import run
-
     return run(_project(args), args)
 
 
 def do_record(args: Namespace) -> int:
-    from .judging import record
-
     return record(_project(args), args)
 
 
 def do_sweep(args: Namespace) -> int:
-    from .judging import sweep
-
     return sweep(_project(args), args)
 
 
 def do_recheck(args: Namespace) -> int:
-    from .judging import recheck
-
     return recheck(_project(args), args)
 
 
 def do_merge(args: Namespace) -> int:
-    from .merge import run_merge
-
     return run_merge(args)
 
 
 def do_compare(args: Namespace) -> int:
-    from .history import run_compare
-
     return run_compare(_project(args), args)
 
 
 def do_bisect(args: Namespace) -> int:
-    from .history import run_bisect
-
     return run_bisect(_project(args), args)
 
 
 def do_history(args: Namespace) -> int:
-    from .history import run_history
-
     return run_history(_project(args), args)
 
 
 def do_harvest(args: Namespace) -> int:
-    from .judging import harvest
-
     return harvest(_project(args), args)
 
 
 def do_mcp(args: Namespace) -> int:
-    from importlib.util import find_spec
-
     if find_spec("mcp") is None:
         raise UsageError("The MCP server needs an extra: pip install 'pytest-arbor[mcp]'.")
-    from .hooks import with_hooks
-    from .mcp_server import serve
-
     project = _project(args)
     with_hooks(project, lambda hooks, stdout: serve(project, hooks, stdout))
     return 0
 
 
 def do_skill(args: Namespace) -> int:
-    from importlib.resources import files
-
     print((files("pytest_arbor") / "skills" / "pytest-arbor" / "SKILL.md").read_text("utf-8"), end="")
     return 0
 
 
 def do_doctor(args: Namespace) -> int:
-    from .doctor import run_doctor
-
     return run_doctor(_project(args), args.json)
 
 
 def do_demo(args: Namespace) -> int:
-    from .demo import run_demo
-
     return run_demo(args.folder)

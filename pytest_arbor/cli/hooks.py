@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Generic, TextIO, TypeVar
+from typing import TextIO
 
 import pluggy
 import pytest
@@ -16,10 +16,8 @@ from .. import hookspecs
 from ..errors import UsageError
 from ..workspace.project import Project
 
-T = TypeVar("T")
 
-
-def with_hooks(project: Project, action: Callable[[pluggy.HookRelay, TextIO], T]) -> T:
+def with_hooks[T](project: Project, action: Callable[[pluggy.HookRelay, TextIO], T]) -> T:
     """Call `action` inside a configured pytest that collects nothing.
 
     It gets the hooks and the real standard output. Whatever else is printed goes to standard error.
@@ -42,7 +40,7 @@ def with_hooks(project: Project, action: Callable[[pluggy.HookRelay, TextIO], T]
     raise UsageError(f"pytest cannot start in {project.root}:\n{complaints.getvalue().strip()}")
 
 
-class _Takeover(Generic[T]):
+class _Takeover[T]:
     def __init__(self, action: Callable[[pluggy.HookRelay], T]) -> None:
         self.action = action
         self.folder = Path.cwd()
@@ -50,7 +48,7 @@ class _Takeover(Generic[T]):
         self.outcome: Future[T] = Future()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None]:
         early_config.known_args_namespace.cov_source = []  # pytest-cov starts from this hook
         if not early_config.pluginmanager.has_plugin("arbor"):
             with contextlib.suppress(ValueError):
@@ -64,7 +62,7 @@ class _Takeover(Generic[T]):
 
     # After `pytest_configure`, where plugins register more plugins, and before xdist starts its workers.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, None, None]:
+    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None]:
         os.chdir(self.folder)
         with contextlib.redirect_stderr(self.stderr):
             try:

@@ -49,7 +49,7 @@ class LongCall:
                         outcome = message
                     else:
                         self.stages.append(message["stage"])
-                except (ValueError, TypeError, KeyError):  # Something else printed while Python started.
+                except ValueError, TypeError, KeyError:  # Something else printed while Python started.
                     continue
         died = {"state": "failed", "error": f"The call's process ended with status {process.returncode}."}
         self.outcome = outcome or ({"state": "cancelled"} if self._is_cancelled else died)

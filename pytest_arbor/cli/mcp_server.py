@@ -7,7 +7,7 @@ import math
 import os
 import time
 from collections.abc import Callable
-from typing import ParamSpec, TextIO, TypeVar
+from typing import TextIO
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -22,8 +22,6 @@ from ..tree.model import Kind, Tree
 from ..workspace.project import Project
 from .mcp_calls import LongCall
 
-P = ParamSpec("P")
-T = TypeVar("T")
 # By name, the latest last, each with its arguments.
 Calls = dict[str, tuple[LongCall, object]]
 
@@ -56,7 +54,7 @@ def _build(location: Project, hooks: HookRelay, calls: Calls) -> MCPServer[None]
         """A new one for each call, because the settings may change while the server runs."""
         return Project(location.root, location.tree_path)
 
-    def tool(function: Callable[P, T]) -> None:
+    def tool[**P, T](function: Callable[P, T]) -> None:
         server.add_tool(_explaining(function))
 
     @tool
@@ -192,7 +190,7 @@ def _build(location: Project, hooks: HookRelay, calls: Calls) -> MCPServer[None]
     return server
 
 
-def _explaining(function: Callable[P, T]) -> Callable[P, T]:
+def _explaining[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """The SDK hides the message of every error but its own."""
 
     @functools.wraps(function)

@@ -12,6 +12,8 @@ from ..files import write_atomically
 from ..judge.change_verdict import failing_benchmarks
 from ..report.markdown import render_markdown
 from ..result import Result
+lazy from ..report.html import render_result_html
+lazy from ..report.junit import render_junit
 
 # A waiver matches any id that holds it, so the start of a long id is enough.
 LONGEST_WAIVER = 200
@@ -59,10 +61,6 @@ def write_reports(
         with open(summary, "a", encoding="utf-8", errors="replace") as file:
             file.write(f"{render_markdown(result)}\n")
     if junit:
-        from ..report.junit import render_junit
-
         write_atomically(Path(junit), render_junit(result))
     if html:
-        from ..report.html import render_result_html
-
         write_atomically(Path(html), render_result_html(result).encode(errors="backslashreplace"))

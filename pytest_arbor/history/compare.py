@@ -16,7 +16,7 @@ from ..result import Result
 from ..workspace.ignored import EXTENSION_SUFFIXES, ignored_files
 from .session import Session
 
-LEAST_PYTHON = (3, 10)
+LEAST_PYTHON = (3, 11)
 SECONDS_TO_ANSWER = 60
 # What a worker imports, and how pip spells it.
 _NEEDED = {"pytest": "pytest", "pytest_benchmark": "pytest-benchmark", "psutil": "psutil"}
@@ -76,11 +76,11 @@ def find_interpreter(command: str) -> Interpreter:
         )
         last_line = answer.stdout.strip().rpartition(b"\n")[2]
         kind, version, modules = msgspec.json.decode(last_line, type=tuple[str, tuple[int, ...], list[str]])
-    except (msgspec.DecodeError, subprocess.TimeoutExpired, OSError):
+    except msgspec.DecodeError, subprocess.TimeoutExpired, OSError:
         raise UsageError(f"--python {command!r} does not run as a Python interpreter.") from None
     name = f"{kind} {'.'.join(map(str, version))}"
     if version < LEAST_PYTHON:
         raise UsageError(f"{path} is {name}, and Python {'.'.join(map(str, LEAST_PYTHON))} or newer is needed.")
     if missing := [package for module, package in needed.items() if module not in modules]:
-        raise UsageError(f"{path} lacks {', '.join(missing)}. Install pytest-arbor and your tests' dependencies there.")
+        raise UsageError(f"{path} lacks {', '.join(missing)}. Install that and your tests' dependencies there.")
     return Interpreter(path, name)

@@ -103,7 +103,7 @@ def holds_benchmarks(source: bytes) -> bool:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return False
     functions = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
     tests = [function for function in functions if _TEST_NAME.match(function.name)]

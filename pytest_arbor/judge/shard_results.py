@@ -1,7 +1,6 @@
 """Joins the results of a gate's shards into one verdict."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 
 import msgspec
 
@@ -13,7 +12,6 @@ from .scopes import listed
 from .verdict import Decided
 
 _GATE_ORDER: tuple[Gate, ...] = ("failed", "passed", "absent", "not_run")
-Item = TypeVar("Item")
 
 
 def merge(results: Mapping[str, Result]) -> Result:
@@ -80,5 +78,5 @@ def _require_one_whole_gate(results: Mapping[str, Result]) -> dict[str, Shard]:
     return shards
 
 
-def _distinct(items: Iterable[Item]) -> list[Item]:
+def _distinct[Item](items: Iterable[Item]) -> list[Item]:
     return list({repr(item): item for item in items}.values())

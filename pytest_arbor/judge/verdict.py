@@ -87,7 +87,7 @@ class Policy(Protocol):
     def rows_for_each_benchmark(self) -> int:
         """Of one metric, among those that could raise an alarm."""
 
-    def review(self, review: "Review") -> Decided:
+    def review(self, review: Review) -> Decided:
         """Returns or raises the verdict, unless `review.wait` finds a question open."""
 
 

@@ -59,6 +59,9 @@ class Analysis:
         # The interval must also hold what the long run saw.
         seen = found.center + (0.0 if series.long_seconds else series.long_run_gap)
         candidate = statistics.median(candidate for _, candidate in series.values.values())
+        if metric == MEMORY and found.center > 0:
+            # A few bytes of noise in a tiny peak must not be scaled up into the figure for a large one.
+            base = candidate / math.exp(found.center)
         return Contrast(
             (benchmark,),
             metric,

@@ -44,7 +44,7 @@ def refuse_unmeasured_pins(sides: Sequence[Side]) -> None:
             )
 
 
-def _is_unmeasured(name: str, uses: Sequence["_Use"]) -> bool:
+def _is_unmeasured(name: str, uses: Sequence[_Use]) -> bool:
     old, new = (use.deciding_pins_of(name) for use in uses)
     importers = [use for use in uses if name in use.imported]
     if old == new:
@@ -145,7 +145,7 @@ def _imports_in(path: Path) -> Iterator[str]:
     """Top-level modules."""
     try:
         tree = ast.parse(path.read_bytes() if path.suffix == ".py" else "")
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return
     for node in ast.walk(tree):
         match node:

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..result import Progress
 from ..settings import Settings
@@ -35,8 +35,6 @@ WATCH_EVERY = 0.25
 # A candidate hangs when it takes this many times as long as the base did, and at least this long.
 HANG_FACTOR = 30
 HANG_SECONDS = 30.0
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -180,7 +178,7 @@ class Harness:
         # With the selected paths, pytest finds the same configuration and first conftest files as it did for the user.
         return arguments + _existing(side, (path.partition("::")[0] for path in self.selection.paths))
 
-    def together(self, *actions: Callable[[], Value]) -> list[Value]:
+    def together[Value](self, *actions: Callable[[], Value]) -> list[Value]:
         """Run the actions side by side. An interrupt ends their workers, which is what they wait for."""
         if len(actions) < 2:
             return [action() for action in actions]

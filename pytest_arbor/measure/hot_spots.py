@@ -5,7 +5,6 @@ A line that starts with a space is a detail, which the result keeps and the tree
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import TypeVar
 
 from ..worker.explanation import Explanation
 from ..worker.messages import Test
@@ -18,8 +17,6 @@ LINES_COVER, MAX_LINES = 0.9, 110
 # A function that does little itself is still listed if this share of the time is spent under it.
 LARGE_CUMULATIVE, MAX_OUTER_FUNCTIONS = 0.1, 12
 MAX_CALLERS = 3
-
-Key = TypeVar("Key")
 
 
 def shares(sizes: Mapping[str, float]) -> dict[str, float]:
@@ -76,7 +73,7 @@ def details(profiles: list[tuple[Test, Explanation]]) -> list[str]:
     return [heading, *table] if table else []
 
 
-def _covering(sizes: Mapping[Key, float], share: float, most: int) -> list[Key]:
+def _covering[Key](sizes: Mapping[Key, float], share: float, most: int) -> list[Key]:
     found = []
     for key in sorted(sizes, key=lambda key: -sizes[key])[:most]:
         if share > 0:

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from ..worker import messages
 from ..worker.explanation import Explain, Explanation
@@ -36,7 +36,6 @@ MOST_GROWTH_BYTES = 256 << 20
 # Without a budget, a benchmark is given up if one call takes this long on the base. A verdict would need dozens.
 LONGEST_CALL_SECONDS = 20.0
 
-Reply = TypeVar("Reply")
 Turn = dict[str, Timing]
 
 
@@ -259,7 +258,7 @@ class Interleaver:
         # The wall clock ran for all of them. Should a version begin to use threads, the next block will not share.
         return {v: replace(each, seconds=each.undisturbed) for v, each in turn.items()} if self._at_once else turn
 
-    def _ask(
+    def _ask[Reply](
         self,
         command_for: Callable[[str], messages.Command],
         kind: type[Reply],
@@ -315,5 +314,5 @@ class Interleaver:
         for version, reading in self._readings.items():
             self._readings[version] = replace(reading, **{name: each[version] for name, each in fields.items()})
 
-    def _columns(self, rows: list[dict[str, Reply]]) -> dict[str, tuple[Reply, ...]]:
+    def _columns[Reply](self, rows: list[dict[str, Reply]]) -> dict[str, tuple[Reply, ...]]:
         return {version: tuple(row[version] for row in rows) for version in self._workers}

@@ -90,7 +90,7 @@ class _Starter:
             with self._one_request:
                 socket.send_fds(self._control, [text], fds) if fds else self._control.send(text)
                 return int(self._control.recv(32))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             last_words = read_tail(self._log).rpartition("\n")[2] or "is the machine out of memory?"
             raise MachineFault(f"the process that starts workers died: {last_words}") from None
 

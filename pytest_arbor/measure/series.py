@@ -67,7 +67,7 @@ class Series:
     def difference(self) -> float:
         return statistics.median(new - old for old, new in self.values.values()) if self.values else 0.0
 
-    def times(self, factor: float) -> "Series":
+    def times(self, factor: float) -> Series:
         return replace(self, values={block: (a * factor, b * factor) for block, (a, b) in self.values.items()})
 
 

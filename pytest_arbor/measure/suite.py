@@ -42,7 +42,7 @@ class SuiteRun:
     def passed(self) -> set[str]:
         return {name for name, ended in self.ended.items() if not ended.failure}
 
-    def learn_benchmarks_from(self, run: "SuiteRun") -> None:
+    def learn_benchmarks_from(self, run: SuiteRun) -> None:
         """A test that gets the fixture from `request.getfixturevalue` shows what it is only when it runs."""
         for test in self.tests:
             test.benchmark |= test.id in run.ended and run.ended[test.id].used_benchmark

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import msgspec
 import psutil
@@ -21,8 +21,6 @@ from ..workspace.sides import read_tail
 
 MAX_LOG_BYTES = 8 << 20
 MAX_MESSAGE_BYTES = 256 << 20
-
-Expected = TypeVar("Expected")
 
 
 class WorkerFailed(Exception):
@@ -56,7 +54,7 @@ class Worker:
         try:
             kind, fields = messages.parse(line)
             reply: messages.Reply = msgspec.convert(fields, kind)
-        except (ValueError, KeyError, TypeError, msgspec.ValidationError):
+        except ValueError, KeyError, TypeError, msgspec.ValidationError:
             raise self._death("sent a message that is not ours" if line else "") from None
         if isinstance(audit := getattr(reply, "audit", reply), messages.Audit):
             self.audits.append(audit)
@@ -65,7 +63,7 @@ class Worker:
         self._set_paused(self._has_helpers and isinstance(reply, messages.Measured))
         return reply
 
-    def expect(self, kind: type[Expected], limit: float, budget: float = math.inf) -> Expected:
+    def expect[Expected](self, kind: type[Expected], limit: float, budget: float = math.inf) -> Expected:
         reply = self.receive(limit, budget)
         if isinstance(reply, messages.Ended) and (reply.failure or kind is not messages.Ended):
             raise WorkerFailed(reply.failure or Failure(Cause.SKIPPED, "caught an error of its benchmark call"))

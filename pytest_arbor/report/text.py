@@ -1,7 +1,6 @@
 """Makes anyone's text safe to show, and short enough."""
 
 import itertools
-import os.path
 import re
 import zlib
 from collections import defaultdict
@@ -81,7 +80,8 @@ def short_names(ids: Iterable[str], width: int, spell: Callable[[str], str] = on
             names.update({test_id: full[test_id] for test_id in group})
     short = _without_common_words(names, width)
     for group in _clashes(short):
-        shared = len(os.path.commonprefix([names[test_id] for test_id in group]))  # noqa: RUF071
+        columns = zip(*(names[test_id] for test_id in group), strict=False)
+        shared = sum(1 for _ in itertools.takewhile(lambda letters: len(set(letters)) == 1, columns))
         for test_id in group:
             start = _head(names[test_id], width // 3)
             if shared > len(start) + 4:

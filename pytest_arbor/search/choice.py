@@ -19,7 +19,7 @@ class Choice(NamedTuple):
     note: str = ""
 
 
-def choose(tree: Tree, settings: Settings, hooks: "HookRelay | None") -> Choice:
+def choose(tree: Tree, settings: Settings, hooks: HookRelay | None) -> Choice:
     scored = scores(tree, settings)
     picked = hooks.pytest_arbor_select(tree=tree, scores=dict(scored)) if hooks else None
     if picked is not None and not (isinstance(picked, str) and picked in tree.nodes):

@@ -16,7 +16,7 @@ class Journal(msgspec.Struct):
     seconds: float = 0.0
 
     @classmethod
-    def resume(cls, path: Path, key: str) -> "Journal":
+    def resume(cls, path: Path, key: str) -> Journal:
         with contextlib.suppress(OSError, msgspec.DecodeError):
             journal = msgspec.json.decode(path.read_bytes(), type=cls)
             if journal.key == key:

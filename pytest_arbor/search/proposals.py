@@ -54,7 +54,7 @@ def propose(
     parent_id: str | None = None,
     kind: Kind | None = None,
     change: Change | None = None,
-    hooks: "HookRelay | None" = None,
+    hooks: HookRelay | None = None,
 ) -> Proposal:
     checked_text(hypothesis, "The hypothesis")
     notes = []

@@ -33,7 +33,7 @@ def read_reply(path: Path) -> Reply:
 def parse_reply(content: bytes) -> Reply:
     try:
         fields = json.loads(content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         fields = None
     if not isinstance(fields, dict):
         raise UsageError("The reply is not a JSON object.")

@@ -9,6 +9,9 @@ from ..tree.model import Node, Tree, default_patch_path
 from ..tree.pruning import cut_off
 from ..tree.selection import waiting
 from ..workspace.project import Project
+lazy from .brief import Assignment, write_brief
+lazy from .choice import choose
+lazy from .combine import suggested_merge
 
 if TYPE_CHECKING:
     from pluggy import HookRelay
@@ -53,11 +56,7 @@ def tree_view(project: Project, tree: Tree) -> View:
     return view
 
 
-def next_view(project: Project, hooks: "HookRelay | None") -> View:
-    from .brief import Assignment, write_brief
-    from .choice import choose
-    from .combine import suggested_merge
-
+def next_view(project: Project, hooks: HookRelay | None) -> View:
     tree = project.store.load()
     parent, kind, scores, note = choose(tree, project.settings, hooks)
     merge = suggested_merge(project, tree)
@@ -71,7 +70,7 @@ def next_view(project: Project, hooks: "HookRelay | None") -> View:
     return {"parent": parent.id, "kind": kind, "scores": scores, "combine": sources, "note": note, "brief": brief}
 
 
-def workspace_view(node: Node, workspace: "Workspace") -> View:
+def workspace_view(node: Node, workspace: Workspace) -> View:
     inherited = {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
     return {
         "id": node.id,

@@ -37,10 +37,10 @@ class Estimate:
     # A plain one-sided 95% margin. It only ever delays a stop, so it need not allow for looks.
     margin: float = 0.0
 
-    def shifted(self, offset: float) -> "Estimate":
+    def shifted(self, offset: float) -> Estimate:
         return Estimate(self.center + offset, self.low + offset, self.high + offset, self.margin)
 
-    def mirrored(self) -> "Estimate":
+    def mirrored(self) -> Estimate:
         return Estimate(-self.center, -self.high, -self.low, self.margin)
 
 

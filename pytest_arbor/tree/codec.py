@@ -63,9 +63,7 @@ def encode(tree: Tree, document: Document | None = None) -> bytes:
     merged = {"schema_version": SCHEMA_VERSION, **_merged(old, new, tree)}
     merged["nodes"] = merged.pop("nodes")
     # A lone surrogate, which JSON allows and UTF-8 does not, goes back as the escape that it came from.
-    compact = json.dumps(merged, ensure_ascii=False).encode(errors="backslashreplace")
-    # Before Python 3.13, json.dumps indents in pure Python.
-    return msgspec.json.format(compact, indent=2) + b"\n"
+    return json.dumps(merged, ensure_ascii=False, indent=2).encode(errors="backslashreplace") + b"\n"
 
 
 # Scripts read these without asking whether they are there.

@@ -91,7 +91,7 @@ class TreeStore:
         """The node's last result, if this clone holds it."""
         try:
             result = msgspec.json.decode(self._evidence_path(node.id).read_bytes(), type=Result)
-        except (OSError, msgspec.DecodeError):
+        except OSError, msgspec.DecodeError:
             return None
         return result if result.candidate_tree == node.candidate_tree else None
 

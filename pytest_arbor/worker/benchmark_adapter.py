@@ -1,4 +1,4 @@
-"""Every use of a private part of pytest-benchmark or pytest. The oldest and newest versions are tested."""
+"""Every use of a private part of pytest-benchmark or pytest."""
 
 import inspect
 from collections.abc import Callable

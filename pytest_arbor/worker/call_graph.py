@@ -2,6 +2,7 @@
 
 import collections
 import cProfile
+import functools
 from collections.abc import Callable
 from types import CodeType
 from typing import NamedTuple
@@ -11,6 +12,12 @@ from .usage import Clocks
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 # The overhead is an estimate, so this share of a reading always stays.
 _LEAST_SHARE = 0.02
+
+
+class PythonProfile(cProfile.Profile):
+    """Counts a built-in function's time under its caller. Since Python 3.12, `enable` overrules the constructor."""
+
+    enable = functools.partialmethod(cProfile.Profile.enable, builtins=False)
 
 
 class Overhead(NamedTuple):

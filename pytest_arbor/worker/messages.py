@@ -20,7 +20,7 @@ LEAST_LEAK_BYTES = 64 << 10
 SYSTEM_TRACER = "system"
 
 
-class Cause(str, enum.Enum):
+class Cause(enum.StrEnum):
     """Why a test gave no answer. Decisions go by this, never by the words of a message."""
 
     FAILED = "failed"

@@ -87,7 +87,7 @@ class Observer:
         self._first_values = leaves(result)
         return replace(
             self._found,
-            called=sorted({(self._relative(each.co_filename), _name_of(each)) for each in self._called}),
+            called=sorted({(self._relative(each.co_filename), each.co_qualname) for each in self._called}),
             data_files=sorted(self._opened_by),
             read_on_import=sorted(self._read_on_import),
             preloaded_imports=self._free_imports.stop(),
@@ -168,10 +168,6 @@ class Observer:
 
     def _relative(self, path: str) -> str:
         return path.removeprefix(self._top).replace(os.sep, "/")
-
-
-def _name_of(code: CodeType) -> str:
-    return getattr(code, "co_qualname", code.co_name)  # Python 3.10 has only the second.
 
 
 def _compiled_patterns() -> int:

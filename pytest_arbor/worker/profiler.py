@@ -16,7 +16,7 @@ from types import CodeType
 from typing import Any, Generic, TypeVar
 
 from . import memory, usage
-from .call_graph import COMPREHENSIONS, CallGraph, Overhead
+from .call_graph import COMPREHENSIONS, CallGraph, Overhead, PythonProfile
 from .call_tree import TOP, CallTree, Stacks
 from .calls import Calls, Resumable
 from .explanation import Explain, Explanation, FunctionDetail
@@ -89,11 +89,11 @@ class Profiler:
         return replace(found[0], functions=functions, helpers=usage.has_helpers(), details=details, time_stacks=stacks)
 
     def _call_graphs(self, calls: Calls, together: int) -> Resumable[list[CallGraph]]:
-        new_profile = functools.partial(cProfile.Profile, builtins=False)
+        new_profile: Callable[[], cProfile.Profile] = PythonProfile
         rounds = yield from _rounds(calls, together, new_profile)
         if 2 * sum(each.was_paused for each in rounds) >= len(rounds) and not any(each.has_blocked for each in rounds):
             # No median can leave so many pauses out. The CPU's clock does, but is slower to read.
-            new_profile = functools.partial(cProfile.Profile, Clocks.thread, builtins=False)
+            new_profile = functools.partial(PythonProfile, Clocks.thread)
             rounds = yield from _rounds(calls, together, new_profile)
         overhead = Overhead.measure(new_profile)
         return [CallGraph(each.tool, each.calls, overhead, self._name_of) for each in rounds]
@@ -185,7 +185,7 @@ class Profiler:
         return None if self._is_ours(code.co_filename) else self._function_name(code)
 
     def _function_name(self, code: CodeType) -> str:
-        name = getattr(code, "co_qualname", code.co_name).replace(".<locals>", "")
+        name = code.co_qualname.replace(".<locals>", "")
         while name.endswith(COMPREHENSIONS) and "." in name:
             name = name.rpartition(".")[0]
         return f"{name} ({self._file_name(code.co_filename)})"

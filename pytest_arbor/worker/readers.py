@@ -1,6 +1,7 @@
 """Takes any value apart. It never asks a value whether it is equal, since `__eq__` could say anything."""
 
 import array
+import builtins
 import collections
 import contextlib
 import enum
@@ -73,6 +74,8 @@ def _stream(value: Any) -> Level:
     return Level("closed stream") if value.closed else read(value.getvalue())
 
 
+# The interpreter of `compare --python` may be older than frozendict.
+_FROZEN_MAPPINGS = types.MappingProxyType, getattr(builtins, "frozendict", ())
 _SEQUENCES: dict[Any, str] = {
     **{base: base.__name__.removeprefix("frozen") for base in (list, tuple, collections.deque, set, frozenset)},
     **dict.fromkeys((type({}.keys()), type({}.values()), type({}.items())), "list"),
@@ -87,7 +90,7 @@ _READERS: list[tuple[Any, Reader]] = [
     (complex, lambda value: Level("complex number", items=[value.real, value.imag])),
     ((bytes, bytearray, memoryview), lambda value: Level("bytes", text=bytes(memoryview(value)))),
     (dict, lambda value: Level("dict", items=list(dict.values(value)), keys=list(dict.keys(value)))),
-    (types.MappingProxyType, lambda value: read(dict(value))),
+    (_FROZEN_MAPPINGS, lambda value: read(dict(value))),
     *((base, partial(_items, base, name)) for base, name in _SEQUENCES.items()),
     ((io.StringIO, io.BytesIO), _stream),
     (_CODE, lambda value: Level("value", text="code")),

@@ -79,7 +79,7 @@ def _cut(path: Path, lines: Collection[int], sources: dict[Path, bytes]) -> None
 
     try:
         rest = without_marked(path.read_bytes(), lines, is_shared) if path.suffix == ".py" else None
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         rest = None
     if rest is None:
         path.unlink()

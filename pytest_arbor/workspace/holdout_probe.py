@@ -13,7 +13,7 @@ PLACES_VARIABLE = "PYTEST_ARBOR_HOLDOUT_PLACES"
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, None, None]:
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None]:
     before_deselection = list(items)
     yield
     places: dict[str, list[int]] = {}

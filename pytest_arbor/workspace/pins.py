@@ -68,7 +68,7 @@ def _text_of(path: Path, including: frozenset[Path] = frozenset()) -> str:
 def _pins_in(path: str, text: str, read: Callable[[str], Iterable[Pin]]) -> set[Pin]:
     try:
         return {replace(pin, name=canonicalize_name(pin.name), file=path) for pin in read(text)}
-    except (UsageError, ValueError, SyntaxError, configparser.Error, AttributeError, LookupError, TypeError):
+    except UsageError, ValueError, SyntaxError, configparser.Error, AttributeError, LookupError, TypeError:
         return set()  # No installer can read it either, so every pin of the other version counts as changed.
 
 
@@ -111,7 +111,7 @@ def _applies(marker: object) -> bool:
     """Yes, unless it is sure to be for another platform or Python. Any extra or group may be installed."""
     try:
         return not isinstance(marker, str) or "extra" in marker or "_groups" in marker or Marker(marker).evaluate()
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return True
 
 

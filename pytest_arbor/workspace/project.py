@@ -33,7 +33,7 @@ class Project:
     tree_path: Path
 
     @classmethod
-    def find(cls, start: Path, tree_path: Path | None = None) -> "Project":
+    def find(cls, start: Path, tree_path: Path | None = None) -> Project:
         """The nearest folder at or above `start` with a tree, else with a project's file or `.git`."""
         folders = []
         for folder in (start.resolve(), *start.resolve().parents):

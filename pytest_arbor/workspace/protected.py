@@ -59,7 +59,7 @@ def _tests_by_name(project: Project, version: str) -> TestFiles:
 def _judging_tests(source: bytes) -> set[str]:
     try:
         nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return set()
     return {
         node.name
@@ -125,7 +125,7 @@ def _judging_settings(name: str, content: bytes) -> object:
         parser = configparser.RawConfigParser(strict=False)
         parser.read_string(content.decode("utf-8-sig"))
         return {each: dict(parser[each]) for each in parser.sections() if "pytest" in each or "entry_points" in each}
-    except (UsageError, configparser.Error, UnicodeDecodeError, AttributeError):
+    except UsageError, configparser.Error, UnicodeDecodeError, AttributeError:
         return content
 
 
@@ -140,7 +140,7 @@ def _only_adds_tests(project: Project, change: Difference) -> bool:
         return b"pytest_plugins" not in new_text
     try:
         old, new = ast.parse(read_entry(project.top, change.old)), ast.parse(new_text)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return False
     taken = {name for node in ast.walk(old) for name in _names(node)}
     expected = [ast.dump(statement) for statement in _one_name_each(old.body)]

@@ -153,7 +153,7 @@ class Side:
     def rewritten(self) -> set[str]:
         return {path for side in (self, *self._copies) if side._seal for path in side._seal.broken()}
 
-    def variant(self, version: str) -> "Side":
+    def variant(self, version: str) -> Side:
         """A copy in a folder of its own that holds another version, and keeps what was built."""
         other = copy.copy(self)
         other._take_folder()
@@ -174,7 +174,7 @@ class Side:
     def make_copies(self, count: int) -> None:
         self._copies += [self.variant(self.version) for _ in range(count - len(self._copies))]
 
-    def for_lane(self, lane: int) -> "Side":
+    def for_lane(self, lane: int) -> Side:
         return self._copies[lane - 1] if lane else self
 
     def renew_native_files(self) -> None:

@@ -75,7 +75,7 @@ def _edited_functions(old: bytes, new: bytes) -> list[Key] | None:
     try:
         ast.unparse(_parse(new))  # Laying the wires must not fail later.
         return edited_functions(_parse(old), _parse(new))
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return None
 
 

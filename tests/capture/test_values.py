@@ -27,7 +27,12 @@ SCALARS = st.one_of(
 )
 VALUES = st.recursive(
     SCALARS | st.datetimes() | st.timedeltas() | st.decimals(allow_nan=False) | st.frozensets(SCALARS),
-    lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(SCALARS, inner),
+    lambda inner: (
+        st.lists(inner)
+        | st.tuples(inner)
+        | st.dictionaries(SCALARS, inner)
+        | st.dictionaries(SCALARS, inner).map(frozendict)
+    ),
     max_leaves=8,
 )
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -56,7 +61,7 @@ def test_a_value_is_made_again(value):
         re.compile("a+", re.I),
         collections.OrderedDict(a=decimal.Decimal("1.50")),
         collections.deque([1], maxlen=3),
-        datetime.datetime(2020, 1, 2, tzinfo=datetime.timezone.utc),
+        datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC),
         sorted,
     ],
 )

@@ -51,7 +51,7 @@ def test_a_brief_has_times_calls_callers_and_hot_lines_though_the_process_was_st
 
         def tiny(stops=[0.2]):
             # To a profiler, this is what a stop by the scheduler looks like.
-            if sys.getprofile() and stops:
+            if sys.monitoring.get_tool(sys.monitoring.PROFILER_ID) and stops:
                 time.sleep(stops.pop())
 
         def heavy():

@@ -25,7 +25,7 @@ class Edit:
     place: int | None = None
     fails_tests: bool = False
     breaks_guard: bool = False
-    repairs: "Edit | None" = None
+    repairs: Edit | None = None
 
 
 def _between(rng, low, high):

@@ -29,6 +29,17 @@ CASES = {
             return float(numpy.mean([i * i for i in range(20000)]))
         """,
     ),
+    "an import is declared lazy, and still used": Case(
+        "passes",
+        """
+        «¦lazy »import numpy
+        def run():
+            return float(numpy.mean([i * i for i in range(20000)]))
+        """,
+    ),
+    "a heavy import that nothing uses is no longer lazy": Case(
+        "regressed", "«lazy ¦»import pandas\ndef run():\n    return spin(2000)\n", reason="to start up"
+    ),
     "counting the cores moves into the first call": Case(
         "passes",
         """
