@@ -15,6 +15,7 @@ from ..worker.explanation import Explain, Explanation
 from ..worker.footprint import polling_children
 from ..worker.messages import Batch, Cause, Ended, Failure, FirstCall, Footprint, Inspection, Peak, Ready, Timing
 from .evidence import BASE, CANDIDATE, LongRun, Reading, Strategy, Task
+from .planner import suits_shared_core
 from .worker import Worker, WorkerFailed
 
 # Short enough that most batches escape every interruption, so that their median does.
@@ -27,6 +28,8 @@ USUAL_TURNS, MOST_TURNS = 40, 200
 WANTED_ERROR = 0.007
 # Batches are worth about as much time as it took to get to them, within these bounds for each version.
 LEAST_SECONDS, MOST_SECONDS = 0.012, 0.1
+# Where another block would cost far more than that, batches that scatter get this share of the cost, up to a limit.
+SHARE_OF_SET_UP, MOST_SECONDS_AFTER_SET_UP = 0.5, 1.0
 # Equal numbers of calls keep inputs and state alike on all sides. They differ only where costs differ this much.
 UNEQUAL_FROM = 2
 LEAST_LONG_RUN_ROUNDS = 5
@@ -58,7 +61,8 @@ def _agree(turns: list[Turn]) -> bool:
     logs = [math.log(each[-1] / each[0]) for each in seconds]
     middle = statistics.median(logs)
     # The standard error of a median, from the median deviation.
-    return 1.86 * statistics.median(abs(log - middle) for log in logs) <= WANTED_ERROR * math.sqrt(len(logs))
+    error = 1.86 * statistics.median(abs(log - middle) for log in logs) / math.sqrt(len(logs))
+    return len(logs) > 1 and error <= WANTED_ERROR
 
 
 class Interleaver:
@@ -79,7 +83,8 @@ class Interleaver:
         self._task = task
         self._core = core if task.strategy in (Strategy.INTERLEAVED, Strategy.SHARED_CORE) else None
         self._spare_core = core
-        self._at_once = task.strategy is Strategy.SHARED_CORE and can_share_core and len(workers) > 1
+        self._can_share_core = can_share_core and len(workers) > 1
+        self._at_once = task.strategy is Strategy.SHARED_CORE and self._can_share_core
         self._patience = patience
         self._chance = random.Random()
         self._orders = turn_orders(list(workers), self._chance)
@@ -157,29 +162,35 @@ class Interleaver:
         if has_free_threads and is_short and self._task.repeatable:
             warm_up.append(self._turn(self._rounds_for(SWITCHING_BATCH_SECONDS)))
             crowded = any(timing.parallel for timing in warm_up[-1].values())
+        # A long call needs no warm-up, and is too dear to waste.
+        is_warm_up_a_sample = not is_short or self._rounds_left <= 0
         if self._task.strategy is Strategy.FIRST_LOOK:
             needs_cores = any(each.blocked or each.parallel for each in warm_up[-1].values())
             self._core = None if needs_cores else self._spare_core
+            if self._can_share_core and self._rounds_left > 0:
+                self._at_once = suits_shared_core(self._columns(warm_up).values(), own_timer=self._ready.own_timer)
+                is_warm_up_a_sample &= not self._at_once
 
         is_switching = crowded or self._at_once
         self._batch_seconds = SWITCHING_BATCH_SECONDS if is_switching else LONG_RUN_BATCH_SECONDS
-        set_up = 0.0 if observed else min(first.footprint.seconds for first in firsts.values())
-        seconds = 4 * SWITCHING_BATCH_SECONDS if crowded else min(max(LEAST_SECONDS, set_up / 4), MOST_SECONDS)
+        set_up = min(first.footprint.seconds for first in firsts.values())
+        most = min(max(MOST_SECONDS, SHARE_OF_SET_UP * set_up), MOST_SECONDS_AFTER_SET_UP)
+        usual = LEAST_SECONDS if observed else min(max(LEAST_SECONDS, set_up / 4), MOST_SECONDS)
+        seconds = 4 * SWITCHING_BATCH_SECONDS if crowded else usual
         rounds = self._rounds_for(
             SWITCHING_BATCH_SECONDS if is_switching else max(BATCH_SECONDS, seconds / USUAL_TURNS)
         )
-        # A long call needs no warm-up, and is too dear to waste.
-        turns = [warm_up.pop()] if not is_short or self._rounds_left <= 0 else []
-        while self._rounds_left > 0 and not self._is_enough(turns, seconds):
+        turns = [warm_up.pop()] if is_warm_up_a_sample else []
+        while self._rounds_left > 0 and not self._is_enough(turns, seconds, most):
             turns.append(self._turn(rounds))
         self._add(warm_up=self._columns(warm_up), batches=self._columns(turns), crowded=dict.fromkeys(firsts, crowded))
 
-    def _is_enough(self, turns: list[Turn], seconds: float) -> bool:
+    def _is_enough(self, turns: list[Turn], seconds: float, most: float) -> bool:
         spent = max(sum(turn[version].effort for turn in turns) for version in self._workers)
         is_filled = spent >= seconds or len(turns) >= USUAL_TURNS
         # An even number, so that the order is balanced, unless that would take long.
         is_balanced = len(turns) % 2 == 0 or self._at_once or spent >= 2 * SWITCHING_BATCH_SECONDS
-        return is_filled and is_balanced and (spent >= MOST_SECONDS or len(turns) >= MOST_TURNS or _agree(turns))
+        return is_filled and is_balanced and (spent >= most or len(turns) >= MOST_TURNS or _agree(turns))
 
     def _warm_up(self) -> list[Turn]:
         """Batches that find out how many rounds fill one. The first call can't tell: it may import or compile."""

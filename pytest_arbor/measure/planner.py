@@ -3,12 +3,12 @@
 import enum
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..stats.sequential import LOOKS
-from ..worker.messages import Cause
+from ..worker.messages import Cause, Timing
 from .evidence import BASE, CANDIDATE, Benchmark, BlockPlan, Evidence, History, Reading, Strategy, Task
 
 # Calls this long are interrupted too often to be timed in turns.
@@ -165,12 +165,19 @@ def _strategy(benchmark: Benchmark, history: History) -> Strategy:
     latest = [each for each in timed[-1].readings.values() if isinstance(each, Reading)]
     if any(map(_needs_other_cores, latest)):
         return Strategy.ALL_CORES
-    batches = [batch for reading in history.readings for batch in reading.batches]
-    only_computes = not any(batch.blocked or batch.helpers or batch.parallel for batch in batches)
-    longest = max(min(batch.undisturbed / batch.calls for batch in reading.batches) for reading in latest)
-    if only_computes and longest > SHARED_CORE_FROM_SECONDS and not latest[0].ready.own_timer:
+    always_computed = all(_only_computes(reading.batches) for reading in history.readings)
+    if always_computed and suits_shared_core([each.batches for each in latest], own_timer=latest[0].ready.own_timer):
         return Strategy.SHARED_CORE
     return Strategy.INTERLEAVED
+
+
+def suits_shared_core(batches_by_version: Collection[Sequence[Timing]], *, own_timer: bool) -> bool:
+    longest = max(min(each.undisturbed / each.calls for each in batches) for batches in batches_by_version)
+    return longest > SHARED_CORE_FROM_SECONDS and all(map(_only_computes, batches_by_version)) and not own_timer
+
+
+def _only_computes(batches: Iterable[Timing]) -> bool:
+    return not any(each.blocked or each.helpers or each.parallel for each in batches)
 
 
 def _needs_other_cores(reading: Reading) -> bool:

@@ -108,3 +108,29 @@ def test_the_budget_ends_one_slow_call(repo):
     run = repo.judge("--arbor", "--arbor-budget=4", timeout=100)
     assert run.verdict == "inconclusive"
     assert "budget ended before test_sleeps was measured" in run.reason
+
+
+OVERLAP = """
+import json, os, time, work
+
+def test_long_call(benchmark):
+    spans = []
+
+    def call():
+        started = time.monotonic()
+        work.total(200_000)
+        spans.append((started, time.monotonic(), len(os.sched_getaffinity(0))))
+
+    benchmark(call)
+    with open(os.environ["SPANS"], "a") as file:
+        print(json.dumps([span[:2] for span in spans if span[2] == 1]), file=file)
+"""
+
+
+def test_long_calls_share_a_core_from_the_first_block_on(repo, tmp_path):
+    """One after the other, two long calls can differ by half, and that one sample would cost many more blocks."""
+    repo.with_benchmark({"tests/test_work.py": OVERLAP}).write({"work.py": work(5)})
+    repo.env["SPANS"] = str(log := tmp_path / "spans")
+    repo.judge("--arbor", "--arbor-measure-all")
+    ones, others = map(json.loads, log.read_text().splitlines()[:2])
+    assert any(start < other_end and other_start < end for start, end in ones for other_start, other_end in others)
