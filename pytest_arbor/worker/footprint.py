@@ -44,12 +44,12 @@ def _resident() -> tuple[int, int]:
 
 def _heap(resident: int) -> int:
     """Bytes in use. Resident memory lags behind them, because freed memory is used again first."""
-    if not _mallinfo:
+    # Without either allocator's count, a leak in that one would go unseen.
+    if not (_mallinfo and (small := _SMALL_OBJECTS.search(allocator_report()))):
         return resident
-    small = _SMALL_OBJECTS.search(allocator_report())
     counts = _mallinfo().counts
     mapped, in_arenas = counts[4], counts[7]
-    return int(mapped + in_arenas + (int(small[1].replace(b",", b"")) if small else 0))
+    return int(mapped + in_arenas + int(small[1].replace(b",", b"")))
 
 
 def _child_pids(pid: int) -> list[int]:

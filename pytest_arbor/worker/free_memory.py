@@ -20,15 +20,17 @@ _EMPTY_BYTES = sys.getsizeof(b"")
 
 def allocator_report() -> bytes:
     """Python's own allocator tells its state only in a report, which it prints to standard error."""
-    if not hasattr(os, "memfd_create"):
+    if sys.platform != "linux":
         return b""
-    errors = os.dup(2)
-    with open(os.memfd_create("report"), "rb", buffering=0) as report:
-        os.dup2(report.fileno(), 2)
-        sys._debugmallocstats()
-        os.dup2(errors, 2)
-        os.close(errors)
-        return os.pread(report.fileno(), 1 << 16, 0)
+    errors, (reading, writing) = os.dup(2), os.pipe()
+    os.set_blocking(writing, False)  # Nobody reads until it is all written.
+    os.dup2(writing, 2)
+    sys._debugmallocstats()
+    os.dup2(errors, 2)
+    os.close(errors)
+    os.close(writing)
+    with open(reading, "rb", buffering=0) as report:
+        return report.read(1 << 16)
 
 
 def fill_holes(seed: str) -> list[object]:
