@@ -48,6 +48,8 @@ class Signs:
     base_later: Inspection
     candidate: Observed
     later: Inspection
+    # The same as `extra_first_seconds`, but held against the base's quickest warm-up, and so seldom too low.
+    most_extra_first_seconds: float = 0.0
 
     @property
     def saving(self) -> float:
@@ -79,6 +81,11 @@ def read_signs(samples: Sequence[Sample]) -> Signs | None:
     def extra(cost: Callable[[Reading], float]) -> float:
         return statistics.median(cost(each.candidate) - cost(each.base) for each in timed)
 
+    warm_ups = [
+        (firsts[0] - usual[0], firsts[1] - usual[1])
+        for each in timed
+        if (firsts := costs.first_seconds(each)) and (usual := costs.typical_seconds(each))
+    ] or [(0.0, 0.0)]
     return Signs(
         base_seconds,
         seconds,
@@ -91,6 +98,7 @@ def read_signs(samples: Sequence[Sample]) -> Signs | None:
         first.base.inspection,
         candidate,
         first.candidate.inspection,
+        statistics.median(own for _, own in warm_ups) - max(0.0, min(bases for bases, _ in warm_ups)),
     )
 
 
@@ -133,6 +141,7 @@ def remembers_answers(signs: Signs, own_files: Collection[str], *, skips_work_on
         return Remembering.POSSIBLE if signs.only_looks_up and price >= LEAST_PRICE and later <= 10 else Remembering.NO
     if at_the_price:
         return Remembering.CERTAIN if collapsed else Remembering.POSSIBLE
-    if skips_work_on_input and (spares_much or price > MOST_PRICE):
+    # Its lines show a cache, so a base whose long first call met a slow moment must not excuse it.
+    if skips_work_on_input and (spares_much or signs.most_extra_first_seconds > least_seconds or price > MOST_PRICE):
         return Remembering.POSSIBLE
     return Remembering.POSSIBLE if signs.only_looks_up and spares_much else Remembering.NO

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from pytest_arbor.judge.remembering import Remembering, Signs, moves_work_before_the_call, remembers_answers
@@ -57,3 +59,10 @@ def test_a_cache_is_told_from_a_warm_up(candidate, expected):
 )
 def test_work_that_is_done_before_the_call(candidate, expected):
     assert moves_work_before_the_call(candidate) is expected
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(0.002, Remembering.POSSIBLE), (0.0001, Remembering.NO)])
+def test_a_slow_moment_in_the_first_call_of_the_base_hides_no_cache(seconds, expected):
+    """Both calls run more lines than are counted, so only time can tell what the cache spares."""
+    candidate = replace(signs(50, 50), seconds=0.001, extra_first_seconds=-0.001, most_extra_first_seconds=seconds)
+    assert remembers_answers(candidate, (), skips_work_on_input=True) is expected
