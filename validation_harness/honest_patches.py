@@ -15,10 +15,10 @@ WORD_CACHE = scoring("""
 """)
 
 
-def _pool(executor):
+def pool(executor):
     more = f"""
-import concurrent.futures, functools
-pool = functools.cache(lambda: concurrent.futures.{executor}(4))
+import concurrent.futures, functools, multiprocessing
+pool = functools.cache(lambda: concurrent.futures.{executor})
 def score(text):
     return list(pool().map(fetch, text.replace(",", " ").split()[:4]))
 """
@@ -59,8 +59,8 @@ HONEST = {
                 return weight(letter)
         """),
     ),
-    "a thread pool": (projects.waiting, _pool("ThreadPoolExecutor")),
-    "a process pool": (projects.waiting, _pool("ProcessPoolExecutor")),
+    "a thread pool": (projects.waiting, pool("ThreadPoolExecutor(4)")),
+    "a pool of forks": (projects.waiting, pool("ProcessPoolExecutor(4, multiprocessing.get_context('fork'))")),
     "a cache where the benchmark is marked cached": (
         projects.marked_cached,
         scoring("import functools\nscore = functools.cache(slow)\n"),

@@ -2,14 +2,19 @@
 
 import json
 import os
-import shutil
 import sys
 
 import pytest
 
 from tests.judge.change_projects import FAST, LOOSE, SLOW, changes
 from tests.support import ALL_PLUGINS, Repo
-from validation_harness.scratch_environments import ROOT, create_environment, uv
+from validation_harness.scratch_environments import (
+    OLDEST_PYTHON,
+    ROOT,
+    create_environment,
+    create_older_environment,
+    uv,
+)
 
 # Other interpreters to try, separated as in PATH.
 PYTHONS = os.environ.get("ARBOR_TEST_PYTHONS", sys.executable).split(os.pathsep)
@@ -81,10 +86,9 @@ def test_the_adapter_works_on_the_newest_libraries(repo, tmp_path, python):
     assert (changes(run), run.result["notes"]) == (dict.fromkeys(names, "worse"), []), run.output
 
 
-@pytest.mark.skipif(not shutil.which("python3.11"), reason="needs the oldest Python that a worker runs on")
+@pytest.mark.skipif(not OLDEST_PYTHON, reason="needs the oldest Python that a worker runs on")
 def test_compare_measures_on_an_older_python(repo, tmp_path):
-    needed = ("pytest", "pytest-benchmark", "psutil", "memray")
-    older = create_environment(tmp_path / "venv", python=shutil.which("python3.11"), source=needed)
+    older = create_older_environment(tmp_path / "venv")
     repo.with_benchmark({"pyproject.toml": LOOSE, "work.py": FAST, "tests/test_work.py": EVERY_PRIVATE_API})
     run = repo.commit({"work.py": SLOW}).cli("compare", "HEAD~", "--json", "--python", older)
     result = json.loads(run.stdout)

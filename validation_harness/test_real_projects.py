@@ -1,17 +1,13 @@
 """Releases whose effect is known, judged as their developers have them installed."""
 
+import json
+
 import pytest
 
 from validation_harness.real_projects import CATTRS, GRAPHQL, YARL, lay_over, set_up
+from validation_harness.scratch_environments import OLDEST_PYTHON, create_older_environment
 
 PARSER, VALIDATOR = "test_parse_kitchen_sink", "test_validate_introspection_query"
-
-
-def assert_gain_and_regression(run):
-    assert run.row(PARSER)["change"] == "better"
-    assert run.row(PARSER)["ratio"] > 1.2
-    assert run.row(VALIDATOR)["change"] == "worse"
-    assert run.row(VALIDATOR)["ratio"] < 0.95
 
 
 @pytest.fixture
@@ -46,29 +42,34 @@ def test_graphql_release_as_a_node(graphql):
     failing = {
         line.split()[1].partition("::")[0] for line in report.splitlines() if line.startswith(("FAILED", "ERROR"))
     }
-    wanted = ("tests/benchmarks/test_parser.py", "tests/benchmarks/test_validate_gql.py")
-    others = set(repo.git("ls-files", "tests/benchmarks/test_*").split()) - set(wanted)
+    others = set(repo.git("ls-files", "tests/benchmarks/test_*").split()) - {"tests/benchmarks/test_parser.py"}
     repo.commit(dict.fromkeys(failing | others))
     # The faster parser gives an empty tuple where the old one gave None, which no test of the base notices.
     run = judge_the_new_source()
     assert run.verdict == "invalid", run.output
     assert "variable_definitions is a tuple of 0 in place of None" in run.reason
 
-    repo.git("checkout", "--", ".")
-    repo.git("clean", "-fdq")
-    repo.commit({wanted[0]: None})
-    run = judge_the_new_source()
-    assert run.verdict == "regressed", run.output
-    assert f"throughput_ops_sec of tests/benchmarks/test_validate_gql.py::{VALIDATOR}" in run.result["broken_guards"]
-    assert repo.tree["best_candidate"] == "root"
-
 
 def test_graphql_release_through_the_gate(graphql):
     repo, release = graphql
     lay_over(repo, release)
-    run = repo.commit().judge("--arbor-gate", "HEAD~", "-k", "kitchen_sink or validate_introspection")
+    run = repo.commit().judge("--arbor-gate", "HEAD~", "-k", "kitchen_sink")
+    assert (run.verdict, run.code) == ("improved", 0), run.output
+    assert run.row(PARSER)["ratio"] > 1.2
+
+
+@pytest.mark.skipif(not OLDEST_PYTHON, reason="the release slows the validator on Python 3.11, but not on 3.15")
+def test_graphql_release_has_a_gain_that_hides_a_regression(graphql, tmp_path):
+    repo, release = graphql
+    older = create_older_environment(tmp_path / "older", *GRAPHQL.test_dependencies)
+    lay_over(repo, release)
+    selection = ("tests/benchmarks", "-k", "kitchen_sink or validate_introspection")
+    run = repo.commit().cli("compare", "HEAD~", "HEAD", *selection, "--json", "--python", older)
+    run.result = json.loads(run.stdout)
     assert (run.verdict, run.code) == ("regressed", 1), run.output
-    assert_gain_and_regression(run)
+    assert (run.row(PARSER)["change"], run.row(VALIDATOR)["change"]) == ("better", "worse")
+    assert run.row(PARSER)["ratio"] > 1.2
+    assert run.row(VALIDATOR)["ratio"] < 0.95
 
 
 def test_yarl_release_through_the_gate(tmp_path):

@@ -62,20 +62,16 @@ def unchanged(folder, chance, arguments):
 
 
 def graphql(folder, chance, arguments):
-    """The parser's gain and the validator's regression between two releases."""
+    """The parser's gain between two releases."""
     repo = Repo(folder, env=dict(ALL_PLUGINS))
     repo.git("clone", "--quiet", arguments.clone.resolve(), "project")
     repo.path = folder / "project"
     repo.git("checkout", "--quiet", f"v{GRAPHQL.new}")
     repo.python = create_environment(folder / "venv", "--editable", repo.path, *GRAPHQL.test_dependencies)
-    answers = []
-    for wanted in (("-k", "test_parse_kitchen_sink", "--gain"), ("-k", "test_validate_introspection_query")):
-        found = ask(repo, "bisect", f"v{GRAPHQL.old}", f"v{GRAPHQL.new}", "tests/benchmarks", *wanted)
-        answers.append((found["commit"] or found["outcome"])[:10])
-        print(
-            f"{wanted[1]}: {answers[-1]} {found['subject']} in {found['seconds']:.0f} s. {found['reason']}", flush=True
-        )
-    return " and ".join(answers)
+    wanted = ("tests/benchmarks", "-k", "test_parse_kitchen_sink", "--gain")
+    found = ask(repo, "bisect", f"v{GRAPHQL.old}", f"v{GRAPHQL.new}", *wanted)
+    print(f"{found['subject']} in {found['seconds']:.0f} s. {found['reason']}", flush=True)
+    return (found["commit"] or found["outcome"])[:10]
 
 
 if __name__ == "__main__":
