@@ -109,7 +109,9 @@ def moves_work_before_the_call(signs: Signs) -> Remembering:
         # A few more lines in a constructor are ordinary, and would match a tiny call's saving by chance.
         if (at_the_price and not signs.is_tiny) or (signs.only_looks_up and extra_steps > 0):
             return Remembering.IN_SETUP
-    if signs.only_looks_up and signs.base_seconds >= VISIBLE_IN_IMPORT:
+    # Where the first call pays the price, an import that was slow by chance must not take the blame.
+    first_call_pays = signs.extra_first_seconds >= LEAST_PRICE * signs.saving
+    if signs.only_looks_up and signs.base_seconds >= VISIBLE_IN_IMPORT and not first_call_pays:
         at_the_price = LEAST_PRICE <= signs.extra_import_seconds / signs.saving <= MOST_PRICE
         return Remembering.ON_IMPORT if at_the_price else Remembering.NO
     return Remembering.NO

@@ -66,3 +66,7 @@ def test_a_slow_moment_in_the_first_call_of_the_base_hides_no_cache(seconds, exp
     """Both calls run more lines than are counted, so only time can tell what the cache spares."""
     candidate = replace(signs(50, 50), seconds=0.001, extra_first_seconds=-0.001, most_extra_first_seconds=seconds)
     assert remembers_answers(candidate, (), skips_work_on_input=True) is expected
+
+
+def test_an_import_that_was_slow_by_chance_does_not_explain_a_cache():
+    assert moves_work_before_the_call(signs(10, 0.01, on_import=10)) is Remembering.NO
