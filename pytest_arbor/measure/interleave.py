@@ -94,7 +94,7 @@ class Interleaver:
         # For any answer about this benchmark, in this block or an earlier one.
         self.longest_wait = longest_wait
         self._rounds_left = math.inf
-        self._rounds_made = 0
+        self._rounds_made = dict.fromkeys(workers, 0)
         # The least that a round has taken on each version. One slow batch must not set their sizes apart.
         self._costs = dict.fromkeys(workers, math.inf)
         self._efforts = dict.fromkeys(workers, 0.0)
@@ -215,9 +215,11 @@ class Interleaver:
         rounds, efforts = self._rounds_for(self._batch_seconds), self._efforts
         start = [worker.resident() for worker in self._workers.values()]
         while self._rounds_left > 0:
-            filled = max(min(efforts.values()), max(efforts.values()) / UNEQUAL_FROM) / seconds
+            # At each version's best pace, since other load must not cut the number of calls that are seen.
+            at_best = min(made * self._costs[version] for version, made in self._rounds_made.items())
+            filled = max(at_best, max(efforts.values()) / UNEQUAL_FROM) / seconds
             growth = max(each.resident() - size for each, size in zip(self._workers.values(), start, strict=True))
-            progress = max(min(filled, self._rounds_made / least), growth / MOST_GROWTH_BYTES)
+            progress = max(min(filled, min(self._rounds_made.values()) / least), growth / MOST_GROWTH_BYTES)
             if progress >= 1:
                 break
             if int(4 * progress) > len(quarters):
@@ -262,8 +264,8 @@ class Interleaver:
         most = int(min(max(rounds.values()), self._rounds_left))
         turn = self._ask(lambda each: Batch(min(rounds[each], most), self._core, slices), Timing, at_once=self._at_once)
         self._rounds_left -= most
-        self._rounds_made += min(rounds.values())
         for version, timing in turn.items():
+            self._rounds_made[version] += rounds[version]
             self._efforts[version] += timing.effort
             self._costs[version] = min(self._costs[version], max(timing.effort / min(rounds[version], most), 1e-9))
         # The wall clock ran for all of them. Should a version begin to use threads, the next block will not share.

@@ -134,3 +134,25 @@ def test_long_calls_share_a_core_from_the_first_block_on(repo, tmp_path):
     repo.judge("--arbor", "--arbor-measure-all")
     ones, others = map(json.loads, log.read_text().splitlines()[:2])
     assert any(start < other_end and other_start < end for start, end in ones for other_start, other_end in others)
+
+
+SLOWING_DOWN = """
+import itertools, time
+calls = itertools.count()
+
+def test_slowing_down(benchmark):
+    def call():
+        end = time.thread_time() + (0.001 if next(calls) < 12 else 0.0018)
+        while time.thread_time() < end:
+            pass
+
+    benchmark(call)
+"""
+
+
+def test_a_machine_that_slows_down_does_not_cut_the_calls_of_the_long_run(repo):
+    """Half a second holds 500 calls at the pace of the first ones, and under 340 at that of the rest."""
+    settings = LOOSE.replace("long_run = 0.05", "long_run = 0.5")
+    repo.with_benchmark({"pyproject.toml": settings, "tests/test_work.py": SLOWING_DOWN}).write({"work.py": work(5)})
+    [long_run] = repo.judge("--arbor", "--arbor-measure-all").result["long_runs"]
+    assert min(long_run["calls"]) > 400
