@@ -123,7 +123,7 @@ def test_a_child_that_would_import_the_installed_project_leaves_no_verdict(repo)
     module = "import time\ndef main():\n    time.sleep({})\n"
     settings = pyproject("tool", "flit_core", 'scripts = {tool = "tool:main"}')
     repo.commit({"pyproject.toml": settings, "src/tool.py": module.format(0), "tests/test_tool.py": test})
-    repo.write({"src/tool.py": module.format(0.1)})
+    repo.write({"src/tool.py": module.format(0.5)})
     assert changes(repo.judge("--arbor", "-k", "test_led or isolated"))["led"] == "worse"
 
     install(repo.python, "--editable", repo.path)
