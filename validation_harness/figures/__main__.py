@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from ..scratch_environments import create_environment
-from . import accuracy, demo, overheads, search, speed
+from . import accuracy, demo, kinds, overheads, search, speed
 from .lab import Lab
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     for part in (
         accuracy.ours,
         accuracy.native,
+        kinds.kinds,
         accuracy.simulation,
         accuracy.peers,
         speed.small,
@@ -35,7 +36,7 @@ if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"unknown part {unknown.pop()!r}")
 
 with tempfile.TemporaryDirectory() as folder:
-    python = create_environment(Path(folder, "venv"), "--compile-bytecode", "asv", "pyperf")
+    python = create_environment(Path(folder, "venv"), "--compile-bytecode", "numpy")
     lab = Lab(Path(folder), python, arguments.scale, arguments.seed)
     for name in arguments.parts or PARTS:
         for line in PARTS[name](lab):

@@ -7,6 +7,7 @@ from collections import Counter
 from tests import simulation as fake
 
 from .. import real_projects
+from ..scratch_environments import create_environment
 from . import workloads
 from .lab import timed
 from .load import machine
@@ -23,7 +24,7 @@ OUR_TRIALS = (
     (5, "quiet", 2, 20),
     (5, "loaded", 2, 20),
 )
-PEER_TRIALS = {"pyperf": 2, "asv": 5}
+PEER_TRIALS = {"pyperf": 2, "asv": 5, "asv continuous": 5, "pytest-codspeed": 4}
 DEFAULT_PEER_TRIALS = 8
 ESCAPE = """
 import markupsafe, markupsafe._speedups
@@ -40,7 +41,7 @@ def _case(lab, count, number):
     slower, shuffle = rng.choice(sorted(benchmarks)), rng.random()
 
     def patched(percent):
-        return {"library.py": workloads.module(benchmarks, random.Random(shuffle), slower, percent)}
+        return {"library.py": workloads.module(benchmarks, random.Random(shuffle), [slower], percent)}
 
     return lab.repo().commit(workloads.project(benchmarks)), benchmarks, slower, patched
 
@@ -106,12 +107,15 @@ def simulation(lab):
 
 def peers(lab):
     for peer in PEERS:
+        # In an environment of its own, so that no peer's plugin slows another's runs.
+        python = create_environment(lab.new_folder() / "venv", "--compile-bytecode", source=peer.requirements)
         for load in ("quiet", "loaded"):
             alarms, caught, seconds = Counter(), Counter(), []
             trials = lab.scaled(PEER_TRIALS.get(peer.name, DEFAULT_PEER_TRIALS))
             with machine(load):
                 for number in range(trials):
                     repo, benchmarks, slower, patched = _case(lab, 5, number)
+                    repo.python = python
                     base_seconds, base = timed(peer.run, repo, benchmarks, "base")
                     for percent in (0, 3):
                         took, new = timed(peer.run, repo.write(patched(percent)), benchmarks, f"patched{percent}")

@@ -12,7 +12,7 @@ from tests.support import ALL_PLUGINS, Repo
 @dataclass
 class Lab:
     folder: Path
-    # An environment with us, the peers and nothing else.
+    # An environment with us and NumPy.
     python: str
     scale: float
     seed: int

@@ -5,6 +5,8 @@
 
 import json
 import re
+import sysconfig
+from pathlib import Path
 
 THRESHOLDS = (0.01, 0.015, 0.02, 0.025)
 
@@ -15,7 +17,7 @@ def _checked(run):
 
 
 class PytestBenchmark:
-    name, arguments = "pytest-benchmark", ()
+    name, arguments, requirements = "pytest-benchmark", (), ("pytest-benchmark",)
 
     def run(self, repo, benchmarks, label):
         target = repo.path.parent / f"{label}.json"
@@ -38,40 +40,85 @@ class PytestBenchmarkPrecision(PytestBenchmark):
     name, arguments = "pytest-benchmark --benchmark-precision=0.005", ("--benchmark-precision=0.005",)
 
 
-class Asv:
-    name = "asv"
+class Codspeed(PytestBenchmark):
+    name, requirements = "pytest-codspeed", ("pytest-codspeed",)
 
     def run(self, repo, benchmarks, label):
+        folder = repo.path.parent / label
+        _checked(repo.pytest("--codspeed", "--codspeed-mode=walltime", env={"CODSPEED_PROFILE_FOLDER": str(folder)}))
+        [file] = folder.glob("results/*.json")
+        return {
+            row["name"].removeprefix("test_"): {name: row["stats"][f"{name}_ns"] for name in ("min", "median")}
+            for row in json.loads(file.read_text())["benchmarks"]
+        }
+
+
+class Asv:
+    name, requirements, arguments = "asv", ("asv",), ("--python=same",)
+
+    def run(self, repo, benchmarks, label):
+        commit = self._commit(repo, benchmarks, environment_type="existing")
+        _checked(self._asv(repo, "run", *self.arguments, "--record-samples", f"--set-commit-hash={commit}"))
+        return commit
+
+    def _commit(self, repo, benchmarks, **more):
         suite = "".join(f"\ndef time_{name}():\n    library.{name}()\n" for name in benchmarks)
         settings = {
             "version": 1,
             "project": "library",
-            "environment_type": "existing",
             "repo": ".",
             "branches": ["main"],
             "results_dir": ".asv/results",
+            **more,
         }
         repo.commit({"benchmarks/__init__.py": f"import library\n{suite}", "asv.conf.json": json.dumps(settings)})
-        commit = repo.git("rev-parse", "HEAD").strip()
         _checked(self._asv(repo, "machine", "--yes"))
-        _checked(self._asv(repo, "run", "--python=same", "--record-samples", f"--set-commit-hash={commit}"))
-        return commit
+        return repo.git("rev-parse", "HEAD").strip()
 
     def changes(self, repo, old, new):
         found = {}
         for threshold in THRESHOLDS:
-            table = _checked(self._asv(repo, "compare", "--python=same", f"--factor={1 + threshold}", old, new)).stdout
+            table = _checked(self._asv(repo, "compare", *self.arguments, f"--factor={1 + threshold}", old, new)).stdout
             assert "time_" in table, table
             rows = re.findall(r"^\|\s*([-+])\s*\|.*time_(\w+)", table, re.MULTILINE)
             found[f"factor {1 + threshold}"] = {name: "worse" if sign == "+" else "better" for sign, name in rows}
         return found
 
     def _asv(self, repo, *arguments):
-        return repo.run("-m", "asv", *arguments, env={"HOME": str(repo.path.parent), "ASV_PYTHONPATH": str(repo.path)})
+        # In an environment of asv's own, the checkout would hide the commit that it has installed.
+        variables = {"HOME": str(repo.path.parent), "ASV_PYTHONPATH": str(repo.path) if self.arguments else ""}
+        return repo.run("-m", "asv", *arguments, env=variables)
+
+
+class AsvContinuous(Asv):
+    """It measures both commits in one command, in interleaved rounds. Its environment is made once."""
+
+    name, arguments = "asv continuous", ()
+
+    def run(self, repo, benchmarks, label):
+        home = Path(repo.python).parents[2]
+        commit = self._commit(
+            repo,
+            benchmarks,
+            environment_type="virtualenv",
+            env_dir=str(home / "asv"),
+            build_command=[],
+            uninstall_command=[],
+            install_command=[
+                f"/bin/cp {{build_dir}}/library.py {{env_dir}}/lib/python{sysconfig.get_python_version()}/site-packages"
+            ],
+        )
+        if label == "base":
+            self._base = commit
+            _checked(self._asv(repo, "run", "--bench", "just-discover"))  # `compare` needs the list.
+        else:
+            run = self._asv(repo, "continuous", "--interleave-rounds", "--record-samples", self._base, commit)
+            assert run.code in (0, 1), run.output  # It exits with 1 on a regression.
+        return commit
 
 
 class Pyperf:
-    name = "pyperf"
+    name, requirements = "pyperf", ("pyperf",)
 
     def run(self, repo, benchmarks, label):
         calls = "".join(f"runner.bench_func({name!r}, library.{name})\n" for name in benchmarks)
@@ -93,4 +140,4 @@ class Pyperf:
         return found
 
 
-PEERS = (PytestBenchmark(), PytestBenchmarkPrecision(), Asv(), Pyperf())
+PEERS = (PytestBenchmark(), PytestBenchmarkPrecision(), Codspeed(), Asv(), AsvContinuous(), Pyperf())

@@ -27,12 +27,18 @@ PROJECTS = {
 }
 
 
-def replay(clone, folder, count):
-    project, repo = PROJECTS[clone.name], Repo(folder, env=dict(ALL_PLUGINS))
+def last_commits(clone, project, folder, count):
+    """A copy of the clone with an environment, and its newest commits that touch the source."""
+    repo = Repo(folder, env=dict(ALL_PLUGINS))
     repo.git("clone", "--quiet", clone, "project")
     repo.path = folder / "project"
     repo.python = create_environment(folder / "venv", "--editable", repo.path, *project.requirements)
-    commits = repo.git("log", "--first-parent", "--format=%h", f"-{count}", "--", f"{project.source}/*.py").split()
+    return repo, repo.git("log", "--first-parent", "--format=%h", f"-{count}", "--", f"{project.source}/*.py").split()
+
+
+def replay(clone, folder, count):
+    project = PROJECTS[clone.name]
+    repo, commits = last_commits(clone, project, folder, count)
     for number, commit in enumerate(commits):
         repo.git("checkout", "--quiet", commit)
         with machine(load := ("quiet", "loaded")[number % 2]):

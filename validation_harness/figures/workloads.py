@@ -54,7 +54,7 @@ def choose(count, rng):
     return {f"{kinds[i % len(kinds)]}_{i}": BODIES[kinds[i % len(kinds)]] for i in range(count)}
 
 
-def module(benchmarks, rng=None, slower=None, percent=0):
+def module(benchmarks, rng=None, slower=(), percent=0, preamble=PREAMBLE):
     """The source. With `rng` it does the same under other names and among unused code, which shifts the heap."""
 
     def word():
@@ -71,9 +71,9 @@ def module(benchmarks, rng=None, slower=None, percent=0):
             + f"{word()} = {{i: str(i) * {rng.randint(1, 40)} for i in range({rng.randint(1, 60)})}}\n"
         )
 
-    parts = [unused(), PREAMBLE]
+    parts = [unused(), preamble]
     for name, body in benchmarks.items():
-        repeats = REPEATS + (percent if name == slower else 0)
+        repeats = REPEATS + (percent if name in slower else 0)
         parts += [unused(), f"def {name}():\n    for _ in range({repeats}):\n{textwrap.indent(body, ' ' * 8)}\n"]
     template = string.Template("\n".join(parts))
     names = {match["named"] for match in template.pattern.finditer(template.template)}
