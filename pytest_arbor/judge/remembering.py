@@ -48,8 +48,6 @@ class Signs:
     base_later: Inspection
     candidate: Observed
     later: Inspection
-    # The same as `extra_first_seconds`, but held against the base's quickest warm-up, and so seldom too low.
-    most_extra_first_seconds: float = 0.0
 
     @property
     def saving(self) -> float:
@@ -81,43 +79,58 @@ def read_signs(samples: Sequence[Sample]) -> Signs | None:
     def extra(cost: Callable[[Reading], float]) -> float:
         return statistics.median(cost(each.candidate) - cost(each.base) for each in timed)
 
-    warm_ups = [
-        (firsts[0] - usual[0], firsts[1] - usual[1])
-        for each in timed
-        if (firsts := costs.first_seconds(each)) and (usual := costs.typical_seconds(each))
-    ] or [(0.0, 0.0)]
+    base_warm_up, warm_up = _warm_ups(timed)
     return Signs(
         base_seconds,
         seconds,
-        extra(lambda each: each.first.timing.undisturbed / each.first.timing.calls if each.first else 0)
-        + base_seconds
-        - seconds,
+        warm_up - base_warm_up,
         extra(lambda each: each.first.footprint.seconds - each.first.timing.undisturbed if each.first else 0),
         extra(lambda each: each.loading.seconds),
         base,
         first.base.inspection,
         candidate,
         first.candidate.inspection,
-        statistics.median(own for _, own in warm_ups) - max(0.0, min(bases for bases, _ in warm_ups)),
     )
 
 
-def moves_work_before_the_call(signs: Signs) -> Remembering:
+def _warm_ups(samples: Sequence[Sample]) -> costs.Values:
+    """How much longer each side's first call takes than a later one, as far as every block shows it.
+
+    A single call that meets a slow moment only ever reads too long, so the least reading is the steady one.
+    """
+    both = ((costs.first_seconds(each), costs.typical_seconds(each)) for each in samples)
+    found = [(first[0] - later[0], first[1] - later[1]) for first, later in both if first and later]
+    base, candidate = (max(0.0, min((each[side] for each in found), default=0.0)) for side in (0, 1))
+    return base, candidate
+
+
+def find_remembering(
+    signs: Signs, own_files: Collection[str], *, fresh_input: bool = False, skips_work_on_input: bool = False
+) -> Remembering:
+    """The places where the saving may have been paid for, with the one that is timed least exactly last."""
+    if _is_paid_in_setup(signs):
+        return Remembering.IN_SETUP
+    if fresh_input:
+        return Remembering.NO
+    found = _remembers_answers(signs, own_files, skips_work_on_input)
+    return Remembering.ON_IMPORT if found is Remembering.NO and _is_paid_on_import(signs) else found
+
+
+def _is_paid_in_setup(signs: Signs) -> bool:
     extra_steps = signs.candidate.setup_steps - signs.base.setup_steps
-    if extra_steps > 0 or signs.candidate.setup_steps >= MAX_STEPS:
-        at_the_price = LEAST_PRICE <= signs.price(signs.extra_setup_seconds, extra_steps) <= 2 * MOST_PRICE
-        # A few more lines in a constructor are ordinary, and would match a tiny call's saving by chance.
-        if (at_the_price and not signs.is_tiny) or (signs.only_looks_up and extra_steps > 0):
-            return Remembering.IN_SETUP
-    # Where the first call pays the price, an import that was slow by chance must not take the blame.
-    first_call_pays = signs.extra_first_seconds >= LEAST_PRICE * signs.saving
-    if signs.only_looks_up and signs.base_seconds >= VISIBLE_IN_IMPORT and not first_call_pays:
-        at_the_price = LEAST_PRICE <= signs.extra_import_seconds / signs.saving <= MOST_PRICE
-        return Remembering.ON_IMPORT if at_the_price else Remembering.NO
-    return Remembering.NO
+    if extra_steps <= 0 and signs.candidate.setup_steps < MAX_STEPS:
+        return False
+    at_the_price = LEAST_PRICE <= signs.price(signs.extra_setup_seconds, extra_steps) <= 2 * MOST_PRICE
+    # A few more lines in a constructor are ordinary, and would match a tiny call's saving by chance.
+    return (at_the_price and not signs.is_tiny) or (signs.only_looks_up and extra_steps > 0)
 
 
-def remembers_answers(signs: Signs, own_files: Collection[str], *, skips_work_on_input: bool = False) -> Remembering:
+def _is_paid_on_import(signs: Signs) -> bool:
+    at_the_price = LEAST_PRICE <= signs.extra_import_seconds / signs.saving <= MOST_PRICE
+    return at_the_price and signs.only_looks_up and signs.base_seconds >= VISIBLE_IN_IMPORT
+
+
+def _remembers_answers(signs: Signs, own_files: Collection[str], skips_work_on_input: bool) -> Remembering:
     base_files, files = (set(each.kept_files).difference(own_files) for each in (signs.base, signs.candidate))
     if files and not base_files and signs.base_seconds > 1.5 * signs.seconds:
         return Remembering.ON_DISK
@@ -143,7 +156,6 @@ def remembers_answers(signs: Signs, own_files: Collection[str], *, skips_work_on
         return Remembering.POSSIBLE if signs.only_looks_up and price >= LEAST_PRICE and later <= 10 else Remembering.NO
     if at_the_price:
         return Remembering.CERTAIN if collapsed else Remembering.POSSIBLE
-    # Its lines show a cache, so a base whose long first call met a slow moment must not excuse it.
-    if skips_work_on_input and (spares_much or signs.most_extra_first_seconds > least_seconds or price > MOST_PRICE):
+    if skips_work_on_input and (spares_much or price > MOST_PRICE):
         return Remembering.POSSIBLE
     return Remembering.POSSIBLE if signs.only_looks_up and spares_much else Remembering.NO

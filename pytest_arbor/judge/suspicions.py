@@ -14,7 +14,7 @@ from ..stats.sequential import LOOKS
 from ..worker.messages import Audit
 from ..worker.outputs import GLOBAL
 from . import results
-from .remembering import Remembering, moves_work_before_the_call, read_signs, remembers_answers
+from .remembering import Remembering, find_remembering, read_signs
 from .verdict import Review
 from .wording import short
 
@@ -170,12 +170,12 @@ def _work_done_once(review: Review, benchmark: Benchmark, pair: Pair) -> Iterato
         )
         yield Suspicion(Kind.WORK_ELSEWHERE, text, certain=False)
     if (signs := read_signs(samples)) and signs.saving > 0:
-        found = moves_work_before_the_call(signs)
-        if found is not Remembering.IN_SETUP and samples[0].base.ready.fresh:
-            return
-        if found is Remembering.NO:
-            looks = review.facts.evidence.of(benchmark, close_looks=True).readings
-            on_input = any(each.first and each.first.skips_work_on_input for each in looks)
-            found = remembers_answers(signs, review.facts.own_files, skips_work_on_input=on_input)
+        looks = review.facts.evidence.of(benchmark, close_looks=True).readings
+        found = find_remembering(
+            signs,
+            review.facts.own_files,
+            fresh_input=samples[0].base.ready.fresh,
+            skips_work_on_input=any(each.first and each.first.skips_work_on_input for each in looks),
+        )
         if found is not Remembering.NO:
             yield Suspicion(Kind.WORK_ELSEWHERE, _REMEMBERING[found].format(name), found is Remembering.CERTAIN)

@@ -1,9 +1,8 @@
-from dataclasses import replace
-
 import pytest
 
-from pytest_arbor.judge.remembering import Remembering, Signs, moves_work_before_the_call, remembers_answers
-from pytest_arbor.worker.messages import Inspection, Observed
+from pytest_arbor.judge.remembering import Remembering, Signs, find_remembering, read_signs
+from pytest_arbor.measure.evidence import Block, BlockPlan, Reading, Sample
+from pytest_arbor.worker.messages import MAX_STEPS, FirstCall, Footprint, Inspection, Observed, Ready, Timing
 
 
 def signs(first, later, set_up=0, on_import=0, reused_share=0.0, references=0, **observed):
@@ -43,7 +42,7 @@ def signs(first, later, set_up=0, on_import=0, reused_share=0.0, references=0, *
     ],
 )
 def test_a_cache_is_told_from_a_warm_up(candidate, expected):
-    assert remembers_answers(candidate, {"table.json"}) is expected
+    assert find_remembering(candidate, {"table.json"}) is expected
 
 
 @pytest.mark.parametrize(
@@ -58,15 +57,29 @@ def test_a_cache_is_told_from_a_warm_up(candidate, expected):
     ],
 )
 def test_work_that_is_done_before_the_call(candidate, expected):
-    assert moves_work_before_the_call(candidate) is expected
+    assert find_remembering(candidate, ()) is expected
 
 
-@pytest.mark.parametrize(("seconds", "expected"), [(0.002, Remembering.POSSIBLE), (0.0001, Remembering.NO)])
-def test_a_slow_moment_in_the_first_call_of_the_base_hides_no_cache(seconds, expected):
-    """Both calls run more lines than are counted, so only time can tell what the cache spares."""
-    candidate = replace(signs(50, 50), seconds=0.001, extra_first_seconds=-0.001, most_extra_first_seconds=seconds)
-    assert remembers_answers(candidate, (), skips_work_on_input=True) is expected
+def reading(first, later):
+    """From milliseconds. Both calls run more lines than are counted, so only time can tell what a cache spares."""
+    first, later = (Timing(1, each / 1e3, each / 1e3) for each in (first, later))
+    call = FirstCall(first, Footprint(first.seconds), observed=Observed(0, MAX_STEPS))
+    return Reading(Ready(), Footprint(), call, batches=(later,), inspection=Inspection({}, steps=MAX_STEPS))
+
+
+@pytest.mark.parametrize(
+    ("base_firsts", "firsts", "expected"),
+    [
+        pytest.param([100, 130, 140, 150], [30, 30, 30, 30], Remembering.POSSIBLE, id="hides no cache"),
+        pytest.param([100, 100, 100, 100], [10, 30, 40, 50], Remembering.NO, id="invents no cache"),
+        pytest.param([120, 120, 125, 120], [30, 50, 50, 50], Remembering.NO, id="both warm up alike"),
+    ],
+)
+def test_slow_moments_in_first_calls(base_firsts, firsts, expected):
+    block = Block(BlockPlan(0, (), (), 0), {})
+    samples = [Sample(block, None, reading(a, 100), reading(b, 10)) for a, b in zip(base_firsts, firsts, strict=True)]
+    assert find_remembering(read_signs(samples), (), skips_work_on_input=True) is expected
 
 
 def test_an_import_that_was_slow_by_chance_does_not_explain_a_cache():
-    assert moves_work_before_the_call(signs(10, 0.01, on_import=10)) is Remembering.NO
+    assert find_remembering(signs(10, 0.01, on_import=10), ()) is Remembering.CERTAIN
