@@ -34,6 +34,8 @@ SHARE_OF_SET_UP, MOST_SECONDS_AFTER_SET_UP = 0.5, 1.0
 UNEQUAL_FROM = 2
 LEAST_LONG_RUN_ROUNDS = 5
 LONG_RUN_SLICES = 50
+# On a slow machine the long run lasts longer, up to this many times, so that it sees as many calls.
+MOST_SLOWNESS = 4.0
 # A long run that has grown a process this much has shown enough, and must not exhaust the machine.
 MOST_GROWTH_BYTES = 256 << 20
 # Without a budget, a benchmark is given up if one call takes this long on the base. A verdict would need dozens.
@@ -210,11 +212,12 @@ class Interleaver:
         turns: list[Turn] = []
         quarters: list[dict[str, Footprint]] = []
         # Of random length, or a cost that comes every so many calls would be cut off alike in every block.
-        seconds = max(self._task.long_seconds, ready.least_seconds) * self._chance.uniform(1, 1.2)
+        stretch, slowness = self._chance.uniform(1, 1.2), MOST_SLOWNESS
         least = max(LEAST_LONG_RUN_ROUNDS + self._chance.randrange(2), ready.least_rounds)
         rounds, efforts = self._rounds_for(self._batch_seconds), self._efforts
         start = [worker.resident() for worker in self._workers.values()]
         while self._rounds_left > 0:
+            seconds = stretch * max(self._task.long_seconds * max(1.0, slowness), ready.least_seconds)
             # At each version's best pace, since other load must not cut the number of calls that are seen.
             at_best = min(made * self._costs[version] for version, made in self._rounds_made.items())
             filled = max(at_best, max(efforts.values()) / UNEQUAL_FROM) / seconds
@@ -225,6 +228,7 @@ class Interleaver:
             if int(4 * progress) > len(quarters):
                 quarters.append(self._weigh(settle=False))
             turns.append(self._turn(rounds, LONG_RUN_SLICES))
+            slowness = min(slowness, *(each.slowness for each in turns[-1].values()))
         quarters.append(self._weigh(settle=False))
         batches, weights, end = self._columns(turns), self._columns(quarters), self._weigh(settle=True)
         self._add(long_run={version: LongRun(batches[version], weights[version], end[version]) for version in end})

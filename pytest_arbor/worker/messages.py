@@ -211,6 +211,8 @@ class Timing:
     blocked: bool = False
     parallel: bool = False
     helpers: bool = False
+    # Of the core, against a usual one. Only the long run reads it.
+    slowness: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -116,6 +116,8 @@ class Meter:
         if not (self.calls.target.has_round_setup or self.calls.loop.own_timer or self.calls.runs > runs):
             timing.effort = timing.undisturbed  # All the rest was our own doing.
         timing.helpers = usage.has_helpers()
+        if batch.slices > 1:
+            timing.slowness = usage.slowness()
         return timing
 
     def _call_first(self, command: messages.CallFirst) -> Resumable[messages.FirstCall]:

@@ -14,6 +14,8 @@ MAX_TRAILING_SECONDS = 2.0
 _SLICE = 0.01
 _GLANCE = 0.05
 _DISK_PROBE_BYTES = 1 << 20
+# A server core of 2024 adds up this many numbers in this time.
+_NUMBERS, _USUAL_SECONDS = 2000, 2e-5
 
 
 class Clocks:
@@ -29,6 +31,16 @@ def pin(cores: set[int]) -> None:
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             os.sched_setaffinity(0, cores)
+
+
+def slowness() -> float:
+    """How many times slower than a usual core this one is just now."""
+    readings = []
+    for _ in range(3):
+        started = Clocks.wall()
+        sum(range(_NUMBERS))  # Native code, which a coverage tracer does not slow down.
+        readings.append(Clocks.wall() - started)
+    return min(readings) / _USUAL_SECONDS
 
 
 def has_threads() -> bool:

@@ -156,3 +156,25 @@ def test_a_machine_that_slows_down_does_not_cut_the_calls_of_the_long_run(repo):
     repo.with_benchmark({"pyproject.toml": settings, "tests/test_work.py": SLOWING_DOWN}).write({"work.py": work(5)})
     [long_run] = repo.judge("--arbor", "--arbor-measure-all").result["long_runs"]
     assert min(long_run["calls"]) > 400
+
+
+SLOW_MACHINE = """
+import builtins, time
+add_up = builtins.sum
+
+def slowly(numbers, *start, **named):
+    if type(numbers) is range:
+        time.sleep(0.0002)
+    return add_up(numbers, *start, **named)
+
+builtins.sum = slowly
+"""
+
+
+def test_a_machine_that_is_slow_throughout_gets_a_longer_run(repo):
+    """A tenth of a second holds at most 120 of these calls, and four times as long holds over 200."""
+    settings = LOOSE.replace("long_run = 0.05", "long_run = 0.1")
+    files = {"pyproject.toml": settings, "tests/test_work.py": SLOWING_DOWN, "tests/conftest.py": SLOW_MACHINE}
+    repo.with_benchmark(files).write({"work.py": work(5)})
+    [long_run] = repo.judge("--arbor", "--arbor-measure-all").result["long_runs"]
+    assert min(long_run["calls"]) > 200
