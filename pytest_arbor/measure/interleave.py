@@ -78,7 +78,10 @@ class Interleaver:
         longest_wait: float | None,
         seconds_left: Callable[[], float],
         has_tripped: Callable[[], bool],
+        share_of_start: float,
     ) -> None:
+        """`share_of_start` is this benchmark's part of the seconds that it took to start the block's processes."""
+        self._share_of_start = share_of_start
         self._has_tripped = has_tripped
         self._seconds_left = seconds_left
         self._workers = workers
@@ -177,7 +180,8 @@ class Interleaver:
         self._batch_seconds = SWITCHING_BATCH_SECONDS if is_switching else LONG_RUN_BATCH_SECONDS
         set_up = min(first.footprint.seconds for first in firsts.values())
         most = min(max(MOST_SECONDS, SHARE_OF_SET_UP * set_up), MOST_SECONDS_AFTER_SET_UP)
-        usual = LEAST_SECONDS if observed else min(max(LEAST_SECONDS, set_up / 4), MOST_SECONDS)
+        # Watching a set-up slows it down, so its time then says little about a block's cost.
+        usual = min(max(LEAST_SECONDS, (self._share_of_start + (0 if observed else set_up)) / 4), MOST_SECONDS)
         seconds = 4 * SWITCHING_BATCH_SECONDS if crowded else usual
         rounds = self._rounds_for(
             SWITCHING_BATCH_SECONDS if is_switching else max(BATCH_SECONDS, seconds / USUAL_TURNS)

@@ -30,6 +30,8 @@ class Group:
         self.workers: dict[str, Worker] = {}
         self.collected: dict[str, Collected | Failure] = {}
         self.tripwires: Tripwires | None = None
+        # What starting the processes took, for each of their benchmarks.
+        self.share_of_start = 0.0
 
     @property
     def loading(self) -> dict[str, Footprint]:
@@ -146,6 +148,7 @@ class ProcessRunner:
             longest_wait,
             lambda: cap_ends - self.clock(),
             group.tripwires.has_ever_tripped if group.tripwires else bool,
+            group.share_of_start,
         )
 
     @contextlib.contextmanager
@@ -164,6 +167,7 @@ class ProcessRunner:
         harness, group, tests = self._harness, Group(), [task.benchmark.test for task in tasks]
         paths = list(dict.fromkeys(test.path for test in tests))
         scope = Scope(paths, only=[test.id for test in tests], holdout=tests[0].holdout)
+        since_start = Stopwatch()
         with contextlib.ExitStack() as stack:
             for version in versions:
                 side = self._side(plan, version).for_lane(lane)
@@ -189,6 +193,7 @@ class ProcessRunner:
                     group.collected[version] = worker.expect(Collected, limit, cap_ends - self.clock())
                 except WorkerFailed as error:
                     group.collected[version] = error.failure
+            group.share_of_start = since_start.seconds / len(tasks)
             yield group
             _finish(group.workers, harness.settings.timeout)
 
