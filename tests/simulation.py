@@ -49,6 +49,8 @@ class Machine:
     seed_effect: float = 0.0
     first_starter_effect: float = 0.0
     failure_rate: float = 0.0
+    # The error of one reading in one process, of the short batches and of the long run alike.
+    reading_noise: float = 0.0
     # The versions on which every benchmark fails.
     broken: Collection = ()
     lanes: int = 2
@@ -84,19 +86,26 @@ class Machine:
                 readings[task.benchmark] = {each: self._read(plan, task, each, loading[each]) for each in plan.versions}
         return Block(plan, readings)
 
+    def _misread(self, parts):
+        return math.exp(self.rng.gauss(0, self.reading_noise * math.sqrt(parts))) if self.reading_noise else 1
+
     def _read(self, plan, task, version, loading):
         key = version, int(task.benchmark.test.id.rpartition("_")[2])
         log = self.noise(self.rng) + self.first_starter_effect * (version == plan.versions[0])
         if self.seed_effect:
             log += random.Random(f"{self._code} {plan.seed} {key}").gauss(0, self.seed_effect)
         seconds = 1e-3 * self.time.get(key, 1) * math.exp(log)
-        timing, long_run = Timing(1, seconds, seconds, seconds), None
+        read = seconds * self._misread(1)
+        timing, long_run = Timing(1, read, read, read), None
         if task.long_seconds:
             calls = round(task.long_seconds / 1e-3)
             total = calls * seconds * self.rare_calls.get(key, 1) * math.exp(self.rng.gauss(0, 0.003))
             leak = self.leaks.get(key, 0) * (calls + timing.calls)
             kept = [Footprint(heap=round(leak * part / 4)) for part in (1, 2, 3, 4)]
-            long_run = LongRun((Timing(calls, total, total, total),), tuple(kept), kept[-1])
+            parts = 10 if self.reading_noise else 1
+            times = (total / parts * self._misread(parts) for _ in range(parts))
+            batches = tuple(Timing(calls // parts, each, each, each) for each in times)
+            long_run = LongRun(batches, tuple(kept), kept[-1])
         return Reading(
             Ready(),
             loading,

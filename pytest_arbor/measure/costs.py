@@ -40,12 +40,23 @@ def typical_seconds(sample: Sample, clock: Clock = wall_clock) -> Values | None:
     return base, base * math.exp(statistics.median(math.log(candidate / base) for base, candidate in turns))
 
 
+def _later_seconds(sample: Sample, clock: Clock) -> list[Values]:
+    turns = itertools.zip_longest(sample.base.later_calls, sample.candidate.later_calls, fillvalue=Timing())
+    return list(itertools.starmap(clock, turns))
+
+
 def mean_seconds(sample: Sample, clock: Clock = wall_clock) -> Values:
     """For every call after the first, the rare slow ones included."""
-    turns = itertools.zip_longest(sample.base.later_calls, sample.candidate.later_calls, fillvalue=Timing())
-    base, candidate = zip(*itertools.starmap(clock, turns), strict=True)
+    base, candidate = zip(*_later_seconds(sample, clock), strict=True)
     calls = later_calls(sample)
     return max(sum(base) / calls[0], _SHORTEST), max(sum(candidate) / calls[1], _SHORTEST)
+
+
+def error_of_total(sample: Sample, clock: Clock) -> float:
+    """The standard error of the ratio of mean times, as a fraction, from how far neighbouring batches differ."""
+    turns = _later_seconds(sample, clock)
+    totals = [max(sum(column), _SHORTEST) for column in zip(*turns, strict=True)]
+    return math.hypot(*(candidate / totals[1] - base / totals[0] for base, candidate in turns))
 
 
 def later_calls(sample: Sample) -> tuple[int, int]:

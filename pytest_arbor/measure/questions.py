@@ -9,7 +9,7 @@ from .analysis import Analysis
 from .contrast import Contrast
 from .evidence import Benchmark, Pair
 from .planner import Need, Question, Urgency
-from .series import CLEAR_DISAGREEMENT
+from .rare_costs import CLEAR_DISAGREEMENT
 
 # Code allocates alike from run to run, so this many readings can show that nothing changed. So can they give the
 # scale of a version that is measured alone. Neither can raise an alarm.
@@ -60,8 +60,9 @@ def to_settle(
 
 
 def _is_in_doubt(analysis: Analysis, benchmark: Benchmark, metric: str, pair: Pair) -> bool:
+    """Long runs are dear, and the next may show that the short batches were right. So they come one at a time."""
     series = analysis.reader(benchmark, pair).series(metric)
-    return bool(series.long_seconds) and len(series.values) == 1 and abs(series.long_run_gap) < CLEAR_DISAGREEMENT
+    return bool(series.long_seconds) and len(series.values) < 3 and abs(series.long_run_gap) < CLEAR_DISAGREEMENT
 
 
 def is_suspicious(contrast: Contrast) -> bool:

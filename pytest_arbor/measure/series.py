@@ -16,11 +16,11 @@ from ..result import (
     THROUGHPUT,
     TIME,
 )
-from ..stats.sequential import trimmed_mean
 from ..worker.messages import LEAST_LEAK_BYTES, Footprint
 from . import costs
 from .costs import Values
 from .evidence import Pair, Sample
+from .rare_costs import TwoReadings
 
 MEGABYTE = 1e6
 LEAST_MEMORY_CHANGE = 16 << 10
@@ -28,11 +28,6 @@ LEAST_MEMORY_CHANGE = 16 << 10
 CHILD_BYTES = 4 << 20
 # One first call is noisy, so only a clear change in it counts: by half, and by 50 us.
 FIRST_CALL_THRESHOLD, LEAST_FIRST_CALL_CHANGE = 0.5, 5e-5
-# The long run disagrees with the short batches when they differ by this many thresholds, and by this share of the
-# change. Short batches start with cold caches, which shrinks a large ratio somewhat.
-DISAGREEING_THRESHOLDS, DISAGREEING_SHARE = 1.5, 0.2
-# A gap under CLEAR_DISAGREEMENT is often noise. It must pass so many standard errors, and show in a second long run.
-DISAGREEING_ERRORS, CLEAR_DISAGREEMENT = 2, 0.1
 # A first call is colder than later ones, and pages are counted less exactly than allocations.
 _WARM_COST_MARGIN = 1.5
 
@@ -98,23 +93,18 @@ class SeriesReader:
         return {block: values for block, values in found if values}
 
     def _seconds(self, clock: costs.Clock) -> Series:
-        """From the short batches, which are far steadier, unless the totals of the long runs tell another story."""
+        """From the short batches, which are far cheaper, unless the totals of the long runs tell another story."""
         typical = self._by_block(lambda sample: costs.typical_seconds(sample, clock))
         means = self._by_block(lambda sample: costs.mean_seconds(sample, clock), long_only=True)
         if not means:
             return Series(typical, self._threshold)
-        logs = {block: math.log(candidate / base) for block, (base, candidate) in typical.items()}
-        usual = statistics.median(logs.values())
-        totals = {block: math.log(candidate / base) for block, (base, candidate) in means.items()}
-        # Held against its own process, which may have a slow layout, and against the others, which are less noisy.
-        gap = statistics.fmean(costs.nearest_zero(log - logs[block], log - usual) for block, log in totals.items())
-        # Short batches that are too noisy to contradict the long run may yet do so, once there are more of them.
-        noise = DISAGREEING_ERRORS * trimmed_mean([*logs.values()])[1] if len(logs) > 2 else 0.0
-        least = max(DISAGREEING_THRESHOLDS * math.log1p(self._threshold), DISAGREEING_SHARE * abs(usual))
-        if abs(gap) > max(least, min(noise, CLEAR_DISAGREEMENT)):
-            return Series(means, self._threshold, long_seconds=self.long_seconds, long_run_gap=gap)
+        short, totals = ({block: math.log(b / a) for block, (a, b) in each.items()} for each in (typical, means))
+        error = statistics.median(costs.error_of_total(each, clock) for each in self.long_runs)
+        both = TwoReadings(short, totals, error, math.log1p(self._threshold))
+        if both.only_totals_count:
+            return Series(means, self._threshold, long_seconds=self.long_seconds, long_run_gap=both.gap)
         slow_calls = statistics.fmean(means[block][0] / typical[block][0] for block in means)
-        return Series(typical, self._threshold, long_run_gap=gap).times(slow_calls)
+        return Series(typical, self._threshold, long_run_gap=both.gap).times(slow_calls)
 
     def _time(self) -> Series:
         return self._seconds(costs.wall_clock).times(1e3)

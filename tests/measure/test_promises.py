@@ -18,10 +18,19 @@ def two_peaks(rng):
         (200, 3, {"noise": NOISES["bad layouts"]}),
         (200, 3, {"peak": two_peaks}),
         (200, 3, {"noise": NOISES["normal"], "failure_rate": 0.03}),
+        (200, 3, {"noise": NOISES["normal"], "reading_noise": 0.007}),
         (100, 1, {"seed_effect": 0.03}),
         (100, 1, {"first_starter_effect": 0.04}),
     ],
-    ids=["heavy tails", "bad layouts", "two-valued peaks", "failed blocks", "hash seed", "order of starting"],
+    ids=[
+        "heavy tails",
+        "bad layouts",
+        "two-valued peaks",
+        "failed blocks",
+        "noisy long runs",
+        "hash seed",
+        "order of starting",
+    ],
 )
 def test_false_alarms_stay_under_one_in_a_hundred(request, trials, count, machine):
     assert sum(map(is_alarm, verdicts(trials, benchmarks(count), request.node.name, **machine))) <= trials / 100
@@ -51,3 +60,10 @@ def test_three_percent_is_caught_and_lies_in_the_interval(noise):
     rows = [row(review) for review in verdicts(150, benchmarks(2), noise, noise=NOISES[noise], time=slower(1.03))]
     assert sum(each.change == "worse" for each in rows) >= math.ceil(0.95 * len(rows))
     assert sum(each.low <= 1 / 1.03 <= each.high for each in rows) >= math.ceil(0.95 * len(rows))
+
+
+def test_three_percent_is_caught_where_it_lies_in_rare_calls():
+    """The short batches see a fifth of it, and one long run is too noisy to contradict them."""
+    machine = {"noise": lambda rng: rng.gauss(0, 0.003), "reading_noise": 0.004}
+    found = verdicts(100, benchmarks(1), "rare", time=slower(1.006), rare_calls=slower(1.024), **machine)
+    assert sum(row(review).change == "worse" for review in found) >= 95

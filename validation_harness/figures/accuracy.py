@@ -90,15 +90,14 @@ def simulation(lab):
     machines = {name: {"noise": noise} for name, noise in fake.NOISES.items()}
     machines["two-valued peaks"] = {"noise": fake.NOISES["normal"], "peak": lambda rng: rng.choice((1e6, 1.05e6))}
     machines["failed blocks"] = {"noise": fake.NOISES["normal"], "failure_rate": 0.02}
+    machines["rare calls"] = {"noise": lambda rng: rng.gauss(0, 0.004), "reading_noise": 0.005}
     trials = lab.scaled(1000)
     for name, traits in machines.items():
         rng = random.Random(f"{lab.seed} {name}")
 
-        def reviews(factor, rng=rng, traits=traits):
-            return (
-                fake.judge(fake.Machine(rng, time=fake.slower(factor), **traits), fake.benchmarks(5))
-                for _ in range(trials)
-            )
+        def reviews(factor, rng=rng, traits=traits, name=name):
+            effect = {"rare_calls" if name == "rare calls" else "time": fake.slower(factor)}
+            return (fake.judge(fake.Machine(rng, **effect, **traits), fake.benchmarks(5)) for _ in range(trials))
 
         alarms = sum(map(fake.is_alarm, reviews(1)))
         three, two = (sum(each.decision.verdict == "regressed" for each in reviews(factor)) for factor in (1.03, 1.02))
