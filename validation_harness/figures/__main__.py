@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from ..scratch_environments import create_environment
-from . import accuracy, demo, kinds, overheads, search, speed
+from . import accuracy, commands, demo, kinds, overheads, search, speed
 from .lab import Lab
 
 PARTS = {
@@ -18,6 +18,8 @@ PARTS = {
         accuracy.peers,
         speed.small,
         speed.real,
+        speed.documents,
+        commands.commands,
         demo.demo_nodes,
         search.landscapes,
         overheads.plain_pytest,

@@ -12,7 +12,8 @@ from .lab import timed
 from .load import machine
 
 
-def _against_two_runs(lab, name, repo, edit, arguments, trials, loads=("quiet", "loaded")):
+def _against_two_runs(lab, name, repo, edit, arguments, trials, loads=("quiet", "loaded"), *, measure_all=True):
+    gate = ("--arbor-gate", "HEAD", *["--arbor-measure-all"] * measure_all)
     for load, count in zip(loads, trials, strict=True):
         verdicts, seconds = Counter(), []
         with machine(load):
@@ -20,9 +21,7 @@ def _against_two_runs(lab, name, repo, edit, arguments, trials, loads=("quiet", 
             assert all(run.code == 0 for _, run in runs), runs[0][1].output
             peer = sum(took for took, _ in runs)
             for number in range(lab.scaled(count)):
-                took, run = timed(
-                    repo.write(edit(number)).judge, "--arbor-gate", "HEAD", "--arbor-measure-all", timeout=3600
-                )
+                took, run = timed(repo.write(edit(number)).judge, *gate, timeout=3600)
                 verdicts[run.verdict] += 1
                 seconds.append(took - run.result["test_seconds"])
         repo.git("checkout", "--", ".")
@@ -58,3 +57,12 @@ def real(lab):
         yield from _against_two_runs(
             lab, f"{releases.name}, comment only", repo, commented, releases.benchmark_arguments, (5, 3)
         )
+
+
+def documents(lab):
+    releases = real_projects.GRAPHQL
+    repo, _ = real_projects.set_up(releases, lab.new_folder())
+    name, arguments = f"{releases.name}, documents only", releases.benchmark_arguments
+    yield from _against_two_runs(
+        lab, name, repo, lambda number: {"README.md": f"Edit {number}.\n"}, arguments, (3, 3), measure_all=False
+    )
