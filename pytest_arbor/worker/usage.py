@@ -14,7 +14,7 @@ MAX_TRAILING_SECONDS = 2.0
 _SLICE = 0.01
 _GLANCE = 0.05
 _DISK_PROBE_BYTES = 1 << 20
-# A server core of 2024 adds up this many numbers in this time.
+# A usual server core adds up this many numbers in this time.
 _NUMBERS, _USUAL_SECONDS = 2000, 2e-5
 
 
