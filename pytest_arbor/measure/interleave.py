@@ -36,6 +36,8 @@ LEAST_LONG_RUN_ROUNDS = 5
 LONG_RUN_SLICES = 50
 # On a slow machine the long run lasts longer, up to this many times, so that it sees as many calls.
 MOST_SLOWNESS = 4.0
+# The pace is that of this many of the latest turns.
+PACE_TURNS = 200
 # A long run that has grown a process this much has shown enough, and must not exhaust the machine.
 MOST_GROWTH_BYTES = 256 << 20
 # Without a budget, a benchmark is given up if one call takes this long on the base. A verdict would need dozens.
@@ -216,15 +218,13 @@ class Interleaver:
         turns: list[Turn] = []
         quarters: list[dict[str, Footprint]] = []
         # Of random length, or a cost that comes every so many calls would be cut off alike in every block.
-        stretch, slowness = self._chance.uniform(1, 1.2), MOST_SLOWNESS
+        stretch = self._chance.uniform(1, 1.2)
         least = max(LEAST_LONG_RUN_ROUNDS + self._chance.randrange(2), ready.least_rounds)
-        rounds, efforts = self._rounds_for(self._batch_seconds), self._efforts
+        rounds = self._rounds_for(self._batch_seconds)
         start = [worker.resident() for worker in self._workers.values()]
         while self._rounds_left > 0:
-            seconds = stretch * max(self._task.long_seconds * max(1.0, slowness), ready.least_seconds)
-            # At each version's best pace, since other load must not cut the number of calls that are seen.
-            at_best = min(made * self._costs[version] for version, made in self._rounds_made.items())
-            filled = max(at_best, max(efforts.values()) / UNEQUAL_FROM) / seconds
+            asked = self._seconds_filled([], rounds) / ready.least_seconds if ready.least_seconds else math.inf
+            filled = min(self._seconds_filled(turns[-PACE_TURNS:], rounds) / self._task.long_seconds, asked) / stretch
             growth = max(each.resident() - size for each, size in zip(self._workers.values(), start, strict=True))
             progress = max(min(filled, min(self._rounds_made.values()) / least), growth / MOST_GROWTH_BYTES)
             if progress >= 1:
@@ -232,10 +232,22 @@ class Interleaver:
             if int(4 * progress) > len(quarters):
                 quarters.append(self._weigh(settle=False))
             turns.append(self._turn(rounds, LONG_RUN_SLICES))
-            slowness = min(slowness, *(each.slowness for each in turns[-1].values()))
         quarters.append(self._weigh(settle=False))
         batches, weights, end = self._columns(turns), self._columns(quarters), self._weigh(settle=True)
         self._add(long_run={version: LongRun(batches[version], weights[version], end[version]) for version in end})
+
+    def _seconds_filled(self, turns: list[Turn], rounds: Mapping[str, int]) -> float:
+        """By the calls so far, on a usual core. Neither other load nor a slow core may cut the calls that are seen."""
+        paces, slowness = dict(self._costs), 1.0
+        if turns:
+            usual_slowness = statistics.median(timing.slowness for turn in turns for timing in turn.values())
+            slowness = min(max(1.0, usual_slowness), MOST_SLOWNESS)
+            for version, best in self._costs.items():
+                # Each batch against its own moment, since the core may be quick for an instant and slow for the rest.
+                usual = statistics.median(each[version].effort / each[version].slowness for each in turns)
+                paces[version] = min(best, max(usual / rounds[version], best / MOST_SLOWNESS))
+        at_best = min(made * paces[version] for version, made in self._rounds_made.items())
+        return max(at_best, max(self._efforts.values()) / UNEQUAL_FROM / slowness)
 
     def _weigh(self, *, settle: bool) -> dict[str, Footprint]:
         return self._ask(lambda _: messages.Weigh(settle, self._task.repeatable), Footprint, at_once=True)

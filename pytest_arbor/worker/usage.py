@@ -40,7 +40,7 @@ def slowness() -> float:
         started = Clocks.wall()
         sum(range(_NUMBERS))  # Native code, which a coverage tracer does not slow down.
         readings.append(Clocks.wall() - started)
-    return min(readings) / _USUAL_SECONDS
+    return min(readings) / _USUAL_SECONDS or 1.0  # A coarse clock may not have moved.
 
 
 def has_threads() -> bool:
