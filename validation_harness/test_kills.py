@@ -27,6 +27,11 @@ from pytest_arbor.cli.main import main
 from pytest_arbor.search import proposals, tending, views
 from pytest_arbor.workspace.project import Project
 
+# The kills must reach to the end of the slower command, on a busy machine too.
+started = time.monotonic()
+assert not main(["propose", "Timed", "--parent", "root", "--patch", sys.argv[2]])
+latest = max(0.15, 1.5 * (time.monotonic() - started))
+
 chance = random.Random(1)
 for number in range(int(sys.argv[1])):
     if not (writer := os.fork()):
@@ -36,7 +41,7 @@ for number in range(int(sys.argv[1])):
             if main(propose if step % 2 else ["note", "root", text]):
                 os._exit(1)
             os.write(1, f"{text}\\n".encode())
-    time.sleep(chance.uniform(0, 0.15))
+    time.sleep(chance.uniform(0, latest))
     os.kill(writer, 9)
     assert os.waitstatus_to_exitcode(os.waitpid(writer, 0)[1]) == -9
     Project.find(Path()).store.load()

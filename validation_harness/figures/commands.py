@@ -35,7 +35,7 @@ def history(lab, count):
 
 
 def sweep(lab, count):
-    repo = lab.repo().with_benchmark({"work.py": BLOCKS, "tests/test_speed.py": SWEPT}).init()
+    repo = lab.repo().with_benchmark({"work.py": BLOCKS, "tests/test_work.py": SWEPT}).init()
     return timed(repo.cli, "sweep", "work.py:BLOCK", *range(2, count + 2))
 
 
