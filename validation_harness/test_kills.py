@@ -72,6 +72,8 @@ def test_killed_writers(repo):
     assert run.code == 0, run.stderr
     acknowledged = [word for word in run.stdout.split() if word.startswith("<")]
     assert len(acknowledged) > 20
+    # Odd steps propose. The node that was only timed must not stand in for theirs.
+    assert any(int(text.strip("<>").partition(".")[2]) % 2 for text in acknowledged)
     assert_holds(repo, acknowledged)
 
 
