@@ -15,6 +15,7 @@ from ..worker.explanation import Explain, Explanation
 from ..worker.footprint import polling_children
 from ..worker.messages import Batch, Cause, Ended, Failure, FirstCall, Footprint, Inspection, Peak, Ready, Timing
 from .evidence import BASE, CANDIDATE, LongRun, Reading, Strategy, Task
+from .long_run import UNEQUAL_FROM, Tally, Turn, seconds_filled
 from .planner import suits_shared_core
 from .worker import Worker, WorkerFailed
 
@@ -30,20 +31,12 @@ WANTED_ERROR = 0.007
 LEAST_SECONDS, MOST_SECONDS = 0.012, 0.1
 # Where another block would cost far more than that, batches that scatter get this share of the cost, up to a limit.
 SHARE_OF_SET_UP, MOST_SECONDS_AFTER_SET_UP = 0.5, 1.0
-# Equal numbers of calls keep inputs and state alike on all sides. They differ only where costs differ this much.
-UNEQUAL_FROM = 2
 LEAST_LONG_RUN_ROUNDS = 5
 LONG_RUN_SLICES = 50
-# On a slow machine the long run lasts longer, up to this many times, so that it sees as many calls.
-MOST_SLOWNESS = 4.0
-# The pace is that of this many of the latest turns.
-PACE_TURNS = 200
 # A long run that has grown a process this much has shown enough, and must not exhaust the machine.
 MOST_GROWTH_BYTES = 256 << 20
 # Without a budget, a benchmark is given up if one call takes this long on the base. A verdict would need dozens.
 LONGEST_CALL_SECONDS = 20.0
-
-Turn = dict[str, Timing]
 
 
 class _Aborted(Exception):
@@ -101,11 +94,13 @@ class Interleaver:
         # For any answer about this benchmark, in this block or an earlier one.
         self.longest_wait = longest_wait
         self._rounds_left = math.inf
-        self._rounds_made = dict.fromkeys(workers, 0)
-        # The least that a round has taken on each version. One slow batch must not set their sizes apart.
-        self._costs = dict.fromkeys(workers, math.inf)
-        self._efforts = dict.fromkeys(workers, 0.0)
+        self._tallies = dict.fromkeys(workers, Tally())
         self._readings: dict[str, Reading] = {}
+
+    @property
+    def _costs(self) -> dict[str, float]:
+        """The least that a round has taken on each version. One slow batch must not set their sizes apart."""
+        return {version: tally.best for version, tally in self._tallies.items()}
 
     def read(
         self, loading: Mapping[str, Footprint], following: str | None, observed: bool
@@ -223,10 +218,11 @@ class Interleaver:
         rounds = self._rounds_for(self._batch_seconds)
         start = [worker.resident() for worker in self._workers.values()]
         while self._rounds_left > 0:
-            asked = self._seconds_filled([], rounds) / ready.least_seconds if ready.least_seconds else math.inf
-            filled = min(self._seconds_filled(turns[-PACE_TURNS:], rounds) / self._task.long_seconds, asked) / stretch
+            asked = seconds_filled(self._tallies, [], rounds) / ready.least_seconds if ready.least_seconds else math.inf
+            filled = min(seconds_filled(self._tallies, turns, rounds) / self._task.long_seconds, asked) / stretch
             growth = max(each.resident() - size for each, size in zip(self._workers.values(), start, strict=True))
-            progress = max(min(filled, min(self._rounds_made.values()) / least), growth / MOST_GROWTH_BYTES)
+            made = min(tally.rounds for tally in self._tallies.values())
+            progress = max(min(filled, made / least), growth / MOST_GROWTH_BYTES)
             if progress >= 1:
                 break
             if int(4 * progress) > len(quarters):
@@ -235,19 +231,6 @@ class Interleaver:
         quarters.append(self._weigh(settle=False))
         batches, weights, end = self._columns(turns), self._columns(quarters), self._weigh(settle=True)
         self._add(long_run={version: LongRun(batches[version], weights[version], end[version]) for version in end})
-
-    def _seconds_filled(self, turns: list[Turn], rounds: Mapping[str, int]) -> float:
-        """By the calls so far, on a usual core. Neither other load nor a slow core may cut the calls that are seen."""
-        paces, slowness = dict(self._costs), 1.0
-        if turns:
-            usual_slowness = statistics.median(timing.slowness for turn in turns for timing in turn.values())
-            slowness = min(max(1.0, usual_slowness), MOST_SLOWNESS)
-            for version, best in self._costs.items():
-                # Each batch against its own moment, since the core may be quick for an instant and slow for the rest.
-                usual = statistics.median(each[version].effort / each[version].slowness for each in turns)
-                paces[version] = min(best, max(usual / rounds[version], best / MOST_SLOWNESS))
-        at_best = min(made * paces[version] for version, made in self._rounds_made.items())
-        return max(at_best, max(self._efforts.values()) / UNEQUAL_FROM / slowness)
 
     def _weigh(self, *, settle: bool) -> dict[str, Footprint]:
         return self._ask(lambda _: messages.Weigh(settle, self._task.repeatable), Footprint, at_once=True)
@@ -285,9 +268,7 @@ class Interleaver:
         turn = self._ask(lambda each: Batch(min(rounds[each], most), self._core, slices), Timing, at_once=self._at_once)
         self._rounds_left -= most
         for version, timing in turn.items():
-            self._rounds_made[version] += rounds[version]
-            self._efforts[version] += timing.effort
-            self._costs[version] = min(self._costs[version], max(timing.effort / min(rounds[version], most), 1e-9))
+            self._tallies[version] = self._tallies[version].plus(min(rounds[version], most), timing.effort)
         # The wall clock ran for all of them. Should a version begin to use threads, the next block will not share.
         return {v: replace(each, seconds=each.undisturbed) for v, each in turn.items()} if self._at_once else turn
 

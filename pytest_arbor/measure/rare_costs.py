@@ -14,6 +14,8 @@ from .costs import nearest_zero
 DISAGREEING_THRESHOLDS, DISAGREEING_SHARE = 1.5, 0.2
 # A gap under CLEAR_DISAGREEMENT is often noise, so it must pass this many standard errors.
 ERRORS, CLEAR_DISAGREEMENT = 2, 0.1
+# The question is asked again after every block. On a simulated busy machine, 2 of them miss 14 in 100, and 3 miss 4.
+ERRORS_TO_RULE_OUT = 3
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,10 @@ class TwoReadings:
         denied = SAME_WITHIN_THRESHOLDS * self.threshold
         if len(self.short) < 3 or self._usual > denied / 2 or self._short_error > self.threshold:
             return False
-        total = self._usual + statistics.median(map(statistics.fmean, self._gaps))
+        total = self._usual + trimmed_mean([*map(statistics.fmean, self._gaps)])[0]
         # Holding a total half against its own process brings in half of that one reading's noise.
         spread = self._short_error * math.sqrt(len(self.short))
         error = math.hypot(self.total_error, spread / 2) / math.sqrt(len(self.totals))
-        return total > max(self.threshold / 2, min(denied / 2, denied - ERRORS * error))
+        ruled_out = denied - ERRORS_TO_RULE_OUT * math.hypot(error, self._short_error / 2)
+        # Totals that are no slower at all end the question, or very noisy ones would use up the budget.
+        return total > max(0.0, min(denied / 2, ruled_out))

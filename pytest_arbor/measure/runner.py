@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..result import Progress
+from ..settings import Settings
 from ..worker.messages import Audit, Cause, Collected, Failure, Footprint, StartupProfile
 from ..workspace.sides import Side
 from ..workspace.tripwires import Tripwires
@@ -21,7 +22,6 @@ from .preloaded import cost_of_free_imports
 from .worker import Worker, WorkerFailed
 
 Readings = dict[Benchmark, dict[str, Reading | Failure]]
-WIDE_THRESHOLD = 0.05
 
 
 class Group:
@@ -140,8 +140,8 @@ class ProcessRunner:
 
     def interleaver(self, group: Group, task: Task, core: int | None, cap_ends: float = math.inf) -> Interleaver:
         can_share, longest_wait = core is not None and has_cpu_clock(), self._longest_waits.get(task.benchmark)
-        # A wide threshold is settled by the first blocks anyway, so more exact batches would save none.
-        is_fine = (task.benchmark.test.threshold or self._harness.settings.threshold) < WIDE_THRESHOLD
+        # A threshold twice as wide is settled by readings half as exact, which take a quarter of the time.
+        fineness = min(1.0, Settings().threshold / (task.benchmark.test.threshold or self._harness.settings.threshold))
         return Interleaver(
             group.workers,
             task,
@@ -151,7 +151,7 @@ class ProcessRunner:
             longest_wait,
             lambda: cap_ends - self.clock(),
             group.tripwires.has_ever_tripped if group.tripwires else bool,
-            group.share_of_start if is_fine else 0.0,
+            group.share_of_start * fineness**2,
         )
 
     @contextlib.contextmanager

@@ -85,19 +85,31 @@ def native(lab):
     yield f"markupsafe, a comment in its C source: verdicts {dict(verdicts)}; median {statistics.median(blocks)} blocks"
 
 
+def _in_every_call(factor):
+    return {"time": fake.slower(factor)}
+
+
+def _mostly_in_rare_calls(factor):
+    return {"time": fake.slower(factor**0.2), "rare_calls": fake.slower(factor**0.8)}
+
+
 def simulation(lab):
     """The planner, the analysis and the verdict on a fake runner, with far more trials than real runs allow."""
     machines = {name: {"noise": noise} for name, noise in fake.NOISES.items()}
     machines["two-valued peaks"] = {"noise": fake.NOISES["normal"], "peak": lambda rng: rng.choice((1e6, 1.05e6))}
     machines["failed blocks"] = {"noise": fake.NOISES["normal"], "failure_rate": 0.02}
-    machines["rare calls"] = {"noise": lambda rng: rng.gauss(0, 0.004), "reading_noise": 0.005}
+    effects = dict.fromkeys(machines, _in_every_call)
+    for process, reading in ((0.002, 0.003), (0.004, 0.005), (0.008, 0.007)):
+        name = f"rare calls, noise of {process:.1%} in a process and {reading:.1%} in a reading"
+        machines[name] = {"noise": lambda rng, sigma=process: rng.gauss(0, sigma), "reading_noise": reading}
+        effects[name] = _mostly_in_rare_calls
     trials = lab.scaled(1000)
     for name, traits in machines.items():
         rng = random.Random(f"{lab.seed} {name}")
 
-        def reviews(factor, rng=rng, traits=traits, name=name):
-            effect = {"rare_calls" if name == "rare calls" else "time": fake.slower(factor)}
-            return (fake.judge(fake.Machine(rng, **effect, **traits), fake.benchmarks(5)) for _ in range(trials))
+        def reviews(factor, rng=rng, traits=traits, effect=effects[name]):
+            simulated = (fake.Machine(rng, **effect(factor), **traits) for _ in range(trials))
+            return (fake.judge(each, fake.benchmarks(5)) for each in simulated)
 
         alarms = sum(map(fake.is_alarm, reviews(1)))
         three, two = (sum(each.decision.verdict == "regressed" for each in reviews(factor)) for factor in (1.03, 1.02))
