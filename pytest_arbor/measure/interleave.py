@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..worker import messages
@@ -15,7 +16,7 @@ from ..worker.explanation import Explain, Explanation
 from ..worker.footprint import polling_children
 from ..worker.messages import Batch, Cause, Ended, Failure, FirstCall, Footprint, Inspection, Peak, Ready, Timing
 from .evidence import BASE, CANDIDATE, LongRun, Reading, Strategy, Task
-from .long_run import UNEQUAL_FROM, Tally, Turn, seconds_filled
+from .pacing import UNEQUAL_FROM, Tally, Turn, have_lasted, seconds_filled
 from .planner import suits_shared_core
 from .worker import Worker, WorkerFailed
 
@@ -184,16 +185,16 @@ class Interleaver:
             SWITCHING_BATCH_SECONDS if is_switching else max(BATCH_SECONDS, seconds / USUAL_TURNS)
         )
         turns = [warm_up.pop()] if is_warm_up_a_sample else []
-        while self._rounds_left > 0 and not self._is_enough(turns, seconds, most):
+        while self._rounds_left > 0 and not self._is_enough(turns, rounds, seconds, most):
             turns.append(self._turn(rounds))
         self._add(warm_up=self._columns(warm_up), batches=self._columns(turns), crowded=dict.fromkeys(firsts, crowded))
 
-    def _is_enough(self, turns: list[Turn], seconds: float, most: float) -> bool:
-        spent = max(sum(turn[version].effort for turn in turns) for version in self._workers)
-        is_filled = spent >= seconds or len(turns) >= USUAL_TURNS
+    def _is_enough(self, turns: list[Turn], rounds: Mapping[str, int], seconds: float, most: float) -> bool:
+        lasted = partial(have_lasted, tallies=self._tallies, turns=turns, rounds=rounds)
+        is_filled = len(turns) >= USUAL_TURNS or lasted(seconds)
         # An even number, so that the order is balanced, unless that would take long.
-        is_balanced = len(turns) % 2 == 0 or self._at_once or spent >= 2 * SWITCHING_BATCH_SECONDS
-        return is_filled and is_balanced and (spent >= most or len(turns) >= MOST_TURNS or _agree(turns))
+        is_balanced = len(turns) % 2 == 0 or self._at_once or lasted(2 * SWITCHING_BATCH_SECONDS)
+        return is_filled and is_balanced and (len(turns) >= MOST_TURNS or lasted(most) or _agree(turns))
 
     def _warm_up(self) -> list[Turn]:
         """Batches that find out how many rounds fill one. The first call can't tell: it may import or compile."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..stats.sequential import SAME_WITHIN_THRESHOLDS, trimmed_mean
-from .costs import nearest_zero
 
 # The long run disagrees with the short batches when they differ by this many thresholds, and by this share of the
 # change. Short batches start with cold caches, which shrinks a large ratio somewhat.
@@ -43,8 +42,8 @@ class TwoReadings:
 
     @cached_property
     def gap(self) -> float:
-        """How far the totals lie from the short batches, at the least."""
-        return statistics.fmean(nearest_zero(*each) for each in self._gaps)
+        """How far the totals lie from the nearer of the two. A total that is far from both is explained by neither."""
+        return statistics.fmean(min(each, key=abs) for each in self._gaps)
 
     @property
     def only_totals_count(self) -> bool:
@@ -60,7 +59,9 @@ class TwoReadings:
         denied = SAME_WITHIN_THRESHOLDS * self.threshold
         if len(self.short) < 3 or self._usual > denied / 2 or self._short_error > self.threshold:
             return False
-        total = self._usual + trimmed_mean([*map(statistics.fmean, self._gaps)])[0]
+        # Midway between the two gaps, except in a process that is plainly slow or quick throughout.
+        gaps = [own + max(-denied, min(common - own, denied)) / 2 for own, common in self._gaps]
+        total = self._usual + trimmed_mean(gaps)[0]
         # Holding a total half against its own process brings in half of that one reading's noise.
         spread = self._short_error * math.sqrt(len(self.short))
         error = math.hypot(self.total_error, spread / 2) / math.sqrt(len(self.totals))

@@ -1,5 +1,6 @@
-"""How far a long run has come, counted so that neither other load nor a slow core cuts it short. Pure."""
+"""How far batches have come, counted so that no stall, other load or slow core cuts them short. Pure."""
 
+import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ UNEQUAL_FROM = 2
 MOST_SLOWNESS = 4.0
 # The pace is that of this many of the latest turns.
 PACE_TURNS = 200
+# It takes this many stalls to use up the time of the short batches. Their median would follow one stall among two.
+MOST_STALLS = 8
 
 # One batch of each version.
 Turn = dict[str, Timing]
@@ -24,10 +27,20 @@ class Tally:
     rounds: int = 0
     seconds: float = 0.0
     # The least that a round has taken.
-    best: float = float("inf")
+    best: float = math.inf
 
     def plus(self, rounds: int, seconds: float) -> Tally:
         return Tally(self.rounds + rounds, self.seconds + seconds, min(self.best, max(seconds / rounds, 1e-9)))
+
+
+def have_lasted(seconds: float, tallies: Mapping[str, Tally], turns: Sequence[Turn], rounds: Mapping[str, int]) -> bool:
+    """Whether any version's batches have. One that took over twice its best time counts only in part."""
+
+    def counted(version: str) -> float:
+        most = max(2 * rounds[version] * tallies[version].best, seconds / MOST_STALLS)
+        return math.fsum(min(turn[version].effort, most) for turn in turns)
+
+    return max(map(counted, tallies)) >= seconds
 
 
 def seconds_filled(tallies: Mapping[str, Tally], turns: Sequence[Turn], rounds: Mapping[str, int]) -> float:

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_arbor.measure.long_run import Tally, seconds_filled
+from pytest_arbor.measure.pacing import Tally, have_lasted, seconds_filled
 from pytest_arbor.worker.messages import Timing
 
 ROUNDS = {"base": 100, "candidate": 100}
@@ -30,3 +30,17 @@ def calls_seen(batch):
 )
 def test_the_calls_that_a_long_run_sees(batch, expected):
     assert calls_seen(batch) == pytest.approx(expected, abs=100)
+
+
+@pytest.mark.parametrize(
+    ("best", "efforts", "expected"),
+    [
+        pytest.param(1e-3, [1e-3] * 64, True, id="many quick batches"),
+        pytest.param(1e-3, [1e-3, 0.5], False, id="one stall"),
+        pytest.param(1e-3, [0.5] * 8, True, id="nothing but stalls"),
+        pytest.param(0.4, [0.5], True, id="one long call"),
+    ],
+)
+def test_a_stall_does_not_end_the_short_batches(best, efforts, expected):
+    turns = [{"candidate": Timing(effort=each)} for each in efforts]
+    assert have_lasted(0.0625, {"candidate": Tally(best=best)}, turns, {"candidate": 1}) is expected
