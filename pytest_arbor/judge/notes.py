@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 
 from ..measure import costs
-from ..measure.evidence import Benchmark, History, Pair
+from ..measure.evidence import WIRED, Benchmark, History, Pair
 from ..measure.planner import must_run_alone
 from ..result import THROUGHPUT, LongRunSummary, NotCompared
 from ..worker.messages import Cause
@@ -77,7 +77,7 @@ def is_edited(facts: Facts, benchmark: Benchmark) -> bool:
 
 
 def doubts_about_reach(facts: Facts, pair: Pair) -> str:
-    loaded = {path for version in pair for audit in facts.evidence.audits(version) for path in audit.own}
+    loaded = {path for version in (*pair, WIRED) for audit in facts.evidence.audits(version) for path in audit.own}
     shared = sorted(facts.shared_modules & loaded)
     doubts = out_of_reach(facts.changed_sources, loaded, built=bool(facts.settings.build))
     return doubts + (

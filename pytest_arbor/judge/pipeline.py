@@ -11,7 +11,7 @@ from importlib import metadata
 
 from ..errors import MachineFault
 from ..measure.cores import Cores
-from ..measure.evidence import BASE, CANDIDATE, Evidence
+from ..measure.evidence import BASE, CANDIDATE, WIRED, Evidence
 from ..measure.harness import Harness, Selection, open_harness
 from ..measure.machine import has_cpu_clock
 from ..measure.outside_use import refuse_outside_use
@@ -166,11 +166,13 @@ class _Pipeline:
         if not new.blocks:
             return
         both = [versions.base, versions.candidate]
-        prove_origins(harness.project, both, {side: list(new.audits(name)) for name, side in versions.sides.items()})
+        audits = {side: list(new.audits(name)) for name, side in versions.sides.items()}
+        audits[versions.candidate] += new.audits(WIRED)
+        prove_origins(harness.project, both, audits)
         if self._policy.protects_tests and CANDIDATE in versions.sides:
             protection.refuse_meddling(harness, versions, self._gates.base_tests, new)
         found = (
-            (b, block.observed(b, name)) for block in new.blocks for b in block.readings for name in versions.sides
+            (b, block.observed(b, name)) for block in new.blocks for b in block.readings for name in block.plan.versions
         )
         refuse_outside_use(harness.project, both, [(each.test.id, observed) for each, observed in found if observed])
 

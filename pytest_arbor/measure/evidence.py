@@ -92,7 +92,14 @@ class BlockPlan:
 
     @property
     def needs_the_machine(self) -> bool:
-        return any(task.strategy not in (Strategy.INTERLEAVED, Strategy.SHARED_CORE) for task in self.tasks)
+        strategies = {task.strategy for task in self.tasks}
+        if self.is_wired:  # Its timings are not used.
+            return Strategy.EXCLUSIVE in strategies
+        return not strategies <= {Strategy.INTERLEAVED, Strategy.SHARED_CORE}
+
+    @property
+    def is_wired(self) -> bool:
+        return WIRED in self.versions
 
 
 @dataclass(frozen=True)
@@ -236,7 +243,7 @@ class Evidence:
         for block in self.blocks:
             for task in block.plan.tasks:
                 if readings := block.readings.get(task.benchmark):
-                    key = task.benchmark, task.close_look, WIRED in block.plan.versions
+                    key = task.benchmark, task.close_look, block.plan.is_wired
                     entries[key].append(Entry(block, task, readings))
         return {key: History(tuple(found)) for key, found in entries.items()}
 

@@ -3,7 +3,7 @@
 import enum
 import random
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -77,14 +77,17 @@ def plan(evidence: Evidence, questions: Iterable[Question], lanes: int, chance: 
             if had < (MOST_ESSENTIAL_BLOCKS if question.essential else MOST_OPTIONAL_BLOCKS):
                 asked[benchmark].append(question)
     # How to run a benchmark is learnt from one block, so a new one, or one that just failed, gets no more at first.
-    unknown = {each: asked[each] for each in asked if _is_unknown(evidence.of(each))}
+    unknown = {each: own for each, own in asked.items() if _is_unknown(evidence.of(each)) and not _are_wired(own)}
+    long_run_places = _spread_long_runs(evidence, asked, min(lanes, LOOKS[0] - 1))
     slots: dict[tuple[int, bool, int, int, int], dict[Benchmark, list[Question]]] = defaultdict(
         lambda: defaultdict(list)
     )
-    for index, (benchmark, own) in enumerate((unknown or asked).items()):
+    for benchmark, own in (unknown or asked).items():
         history = evidence.of(benchmark)
         for question in own:
-            places: Iterable[int] = [0] if unknown else _places(question, history, index, lanes)
+            places = range(1 if unknown else question.blocks if question.essential else max(question.blocks, lanes))
+            if not unknown and _is_one_long_run(question):
+                places = long_run_places.get(benchmark, places)
             replayed = history.samples((BASE, CANDIDATE))[0].block.plan.seed if question.need is Need.REPLAY else 0
             for place in places:
                 apart = question.need.value if question.need in (Need.RUN, Need.CLOSE_LOOK, Need.REACH) else 0
@@ -100,20 +103,38 @@ def _is_unknown(history: History) -> bool:
     return not history.was_observed or bool(history.entries[-1].failures)
 
 
-def _places(question: Question, history: History, index: int, lanes: int) -> Iterable[int]:
-    """Which of the round's blocks are to answer it."""
-    is_first_long_run = question.need in (Need.LONG_RUN, Need.REACH) and question.blocks == 1
-    if is_first_long_run and all(entry.task.long_seconds < question.long_seconds for entry in history.entries):
-        return [index % min(lanes, LOOKS[0] - 1)]  # Long runs are most of a verdict's time, so lanes share them.
-    return range(question.blocks if question.essential else max(question.blocks, lanes))
+def _are_wired(questions: Iterable[Question]) -> bool:
+    return all(question.need is Need.REACH for question in questions)
+
+
+def _is_one_long_run(question: Question) -> bool:
+    return question.need in (Need.LONG_RUN, Need.REACH) and question.blocks == 1 and question.essential
+
+
+def _spread_long_runs(
+    evidence: Evidence, asked: Mapping[Benchmark, list[Question]], lanes: int
+) -> dict[Benchmark, range]:
+    """Long runs are most of a verdict's time, so lanes share them. For each, which of the round's blocks make it."""
+    is_repeated = {}
+    for benchmark, own in asked.items():
+        if seconds := [question.long_seconds for question in own if _is_one_long_run(question)]:
+            again = any(0 < max(seconds) <= entry.task.long_seconds for entry in evidence.of(benchmark).entries)
+            # A mean of several benchmarks takes its sample from a block that holds them all.
+            if not again or all(len(question.benchmarks) == 1 for question in own):
+                is_repeated[benchmark] = again
+    # One that is in doubt may well need yet another, which costs no time on a lane that would be idle.
+    return {
+        benchmark: range(index % lanes, lanes, len(is_repeated) if again else lanes)
+        for index, (benchmark, again) in enumerate(is_repeated.items())
+    }
 
 
 def _block(evidence: Evidence, asked: dict[Benchmark, list[Question]], number: int, seed: int) -> BlockPlan:
     questions = [question for own in asked.values() for question in own]
     versions = sorted({version for question in questions for version in question.versions})
     lead = number % len(versions)  # Each version starts first equally often.
-    histories = [evidence.of(benchmark) for benchmark in asked]
-    tasks = tuple(_task(benchmark, evidence.of(benchmark), own) for benchmark, own in asked.items())
+    histories = [evidence.of(benchmark, wired=_are_wired(questions)) for benchmark in asked]
+    tasks = tuple(map(_task, asked, histories, asked.values(), strict=True))
     block = BlockPlan(
         number,
         (*versions[lead:], *versions[:lead]),
@@ -124,20 +145,21 @@ def _block(evidence: Evidence, asked: dict[Benchmark, list[Question]], number: i
     )
     # Data that was set up on another core is slower to reach for several calls, on one side only.
     has_helpers = any(_has_helpers(reading) for history in histories for reading in history.readings)
-    return replace(block, pinned_from_start=not (block.needs_the_machine or has_helpers))
+    return replace(block, pinned_from_start=not (block.needs_the_machine or block.is_wired or has_helpers))
 
 
 def _task(benchmark: Benchmark, history: History, questions: Sequence[Question]) -> Task:
     needs, is_new = {question.need for question in questions}, not history.was_observed
     timed, repeatable = needs != {Need.RUN}, not history.has_met(Cause.NOT_REPEATABLE)
+    is_wired, long_seconds = _are_wired(questions), max(question.long_seconds for question in questions)
     return Task(
         benchmark,
         _strategy(benchmark, history),
         timed=timed,
         # A test that can't be repeated has one call to give: to its first look, else to memory, else to time.
         traced=Need.MEMORY in needs and (repeatable or not is_new),
-        inspected=timed and (is_new or not needs.isdisjoint((Need.RESULTS, Need.REPLAY))),
-        long_seconds=0.0 if _is_unknown(history) else max(question.long_seconds for question in questions),
+        inspected=timed and not is_wired and (is_new or not needs.isdisjoint((Need.RESULTS, Need.REPLAY))),
+        long_seconds=0.0 if _is_unknown(history) and not is_wired else long_seconds,
         close_look=Need.CLOSE_LOOK in needs,
         as_written=history.has_met(Cause.CUT_SHORT),
         repeatable=repeatable,

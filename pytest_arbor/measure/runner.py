@@ -10,7 +10,7 @@ from functools import partial
 
 from ..result import Progress
 from ..settings import Settings
-from ..worker.messages import Audit, Cause, Collected, Failure, Footprint, StartupProfile
+from ..worker.messages import Audit, Cause, Collected, Failure, Footprint, Ready, StartupProfile
 from ..workspace.sides import Side
 from ..workspace.tripwires import Tripwires
 from .evidence import WIRED, Benchmark, Block, BlockPlan, Edition, Reading, Strategy, Task
@@ -92,7 +92,7 @@ class ProcessRunner:
 
     def _report(self, plan: BlockPlan, task: Task) -> None:
         test = task.benchmark.test
-        stage = f"{'Measuring' if task.timed else 'Trying'}{' the hold-out' * test.holdout}"
+        stage = f"{'Measuring' if task.timed and not plan.is_wired else 'Trying'}{' the hold-out' * test.holdout}"
         name = "" if test.holdout else f": {test.id.partition('::')[2]}"  # The hold-out's names are secret.
         self._harness.on_progress(Progress(stage, detail=f"block {plan.number + 1}, {len(plan.tasks)} open{name}"))
 
@@ -123,7 +123,10 @@ class ProcessRunner:
             into[task.benchmark] |= group.failures_to_load(task.benchmark.test.id)
         loaded = [task for task in tasks if into[task.benchmark].keys().isdisjoint(group.workers)]
         wires = group.tripwires
-        on_import = wires.take_tripped() if wires else frozenset()
+        if wires and (on_import := wires.take_tripped()):  # That reaches them all, so none needs to run.
+            for task in loaded:
+                into[task.benchmark][WIRED] = Reading(Ready(), group.loading[WIRED], tripped=on_import)
+            return
         for task, following in zip(loaded, [*(each.benchmark.test.id for each in loaded[1:]), None], strict=False):
             if not all(worker.alive for worker in group.workers.values()) or self.clock() >= cap_ends:
                 return
@@ -132,7 +135,7 @@ class ProcessRunner:
             after_trip = bool(wires and wires.has_ever_tripped())
             into[task.benchmark] |= interleaver.read(group.loading, following, plan.observed)
             if wires:
-                tripped, found = on_import | wires.take_tripped(), into[task.benchmark].get(WIRED)
+                tripped, found = wires.take_tripped(), into[task.benchmark].get(WIRED)
                 if isinstance(found, Reading):
                     into[task.benchmark][WIRED] = replace(found, tripped=tripped, after_trip=after_trip)
             self._longest_waits[task.benchmark] = interleaver.longest_wait

@@ -34,6 +34,10 @@ def edited_functions(old: ast.Module, new: ast.Module) -> list[Key] | None:
     return edited if _as_imported(old, new, edited) == _as_imported(new, old, edited) else None
 
 
+def imports_differ(old: ast.Module, new: ast.Module) -> bool:
+    return [*map(ast.dump, _imports(old))] != [*map(ast.dump, _imports(new))]
+
+
 def _as_imported(module: ast.Module, other: ast.Module, edited: list[Key]) -> str:
     """All of the module that can act while no edited function is called."""
     module, others = copy.deepcopy(module), functions_in(other)

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .edited_functions import Key, edited_functions, functions_in
+from .edited_functions import Key, edited_functions, functions_in, imports_differ
 
 # A larger change is simply measured. So is a module that grows by so much that loading it might cost more.
 MOST_FILES, MOST_GROWTH_BYTES = 500, 100_000
@@ -38,6 +38,8 @@ class Edits:
     files: frozenset[str]
     # Files that only one side has.
     added_or_removed: frozenset[str]
+    # One of the modules imports something else for its edited functions.
+    changes_imports: bool
 
     @property
     def functions(self) -> list[str]:
@@ -52,7 +54,7 @@ def read_edits(base: Path, candidate: Path, paths: Sequence[str]) -> Edits | Non
     """None if tripwires could miss a use of the change."""
     if len(paths) > MOST_FILES or not _notes_reads(candidate.with_name(f"{candidate.name}-read")):
         return None
-    modules, one_sided = {}, set()
+    modules, one_sided, changes_imports = {}, set(), False
     for path in paths:
         found = [each for each in (base / path, candidate / path) if os.path.lexists(each)]
         if not found or any(each.is_symlink() or each.is_dir() for each in found):
@@ -68,7 +70,8 @@ def read_edits(base: Path, candidate: Path, paths: Sequence[str]) -> Edits | Non
             old, new = (each.read_bytes() for each in found)
             if len(new) - len(old) < MOST_GROWTH_BYTES and (keys := _edited_functions(old, new)) is not None:
                 modules[path] = new, keys
-    return Edits(modules, frozenset(paths).difference(modules), frozenset(one_sided))
+                changes_imports |= imports_differ(_parse(old), _parse(new))
+    return Edits(modules, frozenset(paths).difference(modules), frozenset(one_sided), changes_imports)
 
 
 def _edited_functions(old: bytes, new: bytes) -> list[Key] | None:
