@@ -15,7 +15,7 @@ from ..worker import messages
 from ..worker.explanation import Explain, Explanation
 from ..worker.footprint import polling_children
 from ..worker.messages import Batch, Cause, Ended, Failure, FirstCall, Footprint, Inspection, Peak, Ready, Timing
-from .evidence import BASE, CANDIDATE, LongRun, Reading, Strategy, Task
+from .evidence import BASE, CANDIDATE, WIRED, LongRun, Reading, Strategy, Task
 from .pacing import UNEQUAL_FROM, Tally, Turn, have_lasted, seconds_filled
 from .planner import suits_shared_core
 from .worker import Worker, WorkerFailed
@@ -24,7 +24,9 @@ from .worker import Worker, WorkerFailed
 BATCH_SECONDS = 0.0003
 # Long enough for the kernel, or for Python's threads, to switch several times.
 SWITCHING_BATCH_SECONDS = 0.024
-LONG_RUN_BATCH_SECONDS = 0.005
+# A core changes its speed by half within milliseconds. Totals scatter half as much at 1.5 ms as at 5 ms, but each batch
+# costs 0.5 ms more.
+LONG_RUN_BATCH_SECONDS = 0.0025
 USUAL_TURNS, MOST_TURNS = 40, 200
 # More batches are cheaper than another block, so they go on until their ratio is known this well.
 WANTED_ERROR = 0.007
@@ -234,6 +236,8 @@ class Interleaver:
         self._add(long_run={version: LongRun(batches[version], weights[version], end[version]) for version in end})
 
     def _weigh(self, *, settle: bool) -> dict[str, Footprint]:
+        if WIRED in self._workers:  # Its memory is compared with nothing.
+            return {WIRED: Footprint()}
         return self._ask(lambda _: messages.Weigh(settle, self._task.repeatable), Footprint, at_once=True)
 
     def _trace(self) -> None:

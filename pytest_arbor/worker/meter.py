@@ -48,6 +48,8 @@ class Meter:
         self._latest = Timing()
         self._filling: list[object] = []
         self._long_run: tuple[BoundedContainers, Gauge] | None = None
+        # After each quarter of the long run.
+        self._heaps: list[int] = []
         self._gauge = Gauge()
         if observer:
             observer.start_test()
@@ -200,7 +202,12 @@ class Meter:
             collect_if_enabled()
         bounded, gauge = self._long_run = self._long_run or (BoundedContainers(self.calls), Gauge())
         found = gauge.read()
-        if not command.settle or found.heap < LEAST_LEAK_BYTES:
+        if not command.settle:
+            self._heaps.append(found.heap)
+            return found
+        # Following a call is slow, and nothing is still filling in a heap that has stood still since the first quarter.
+        stood_still = len(self._heaps) > 2 and max(self._heaps) - min(self._heaps) < LEAST_LEAK_BYTES / 8
+        if found.heap < LEAST_LEAK_BYTES or stood_still:
             return found
         filling, left_to_fill = yield from bounded.growth(may_call=command.may_call)
         return replace(found, filling=filling, left_to_fill=left_to_fill)
