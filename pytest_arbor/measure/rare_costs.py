@@ -13,7 +13,7 @@ from ..stats.sequential import SAME_WITHIN_THRESHOLDS, trimmed_mean
 DISAGREEING_THRESHOLDS, DISAGREEING_SHARE = 1.5, 0.2
 # A gap under CLEAR_DISAGREEMENT is often noise, so it must pass this many standard errors.
 ERRORS, CLEAR_DISAGREEMENT = 2, 0.1
-# The question is asked again after every block. On a simulated busy machine, 2 of them miss 14 in 100, and 3 miss 4.
+# So many, since the question is asked again after every block. With 2, a simulated busy machine misses 14 in 100.
 ERRORS_TO_RULE_OUT = 3
 
 
@@ -67,4 +67,4 @@ class TwoReadings:
         error = math.hypot(self.total_error, spread / 2) / math.sqrt(len(self.totals))
         ruled_out = denied - ERRORS_TO_RULE_OUT * math.hypot(error, self._short_error / 2)
         # Totals that are no slower at all end the question, or very noisy ones would use up the budget.
-        return total > max(0.0, min(denied / 2, ruled_out))
+        return total > max(0.0, min(self.threshold, ruled_out))
