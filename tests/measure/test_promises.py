@@ -65,5 +65,5 @@ def test_three_percent_is_caught_and_lies_in_the_interval(noise):
 def test_three_percent_is_caught_where_it_lies_in_rare_calls():
     """The short batches see a fifth of it, and one long run is too noisy to contradict them."""
     machine = {"noise": lambda rng: rng.gauss(0, 0.005), "reading_noise": 0.005}
-    found = verdicts(100, benchmarks(1), "rare", time=slower(1.006), rare_calls=slower(1.024), **machine)
-    assert sum(row(review).change == "worse" for review in found) >= 95
+    found = verdicts(400, benchmarks(1), "rare", time=slower(1.006), rare_calls=slower(1.024), **machine)
+    assert sum(row(review).change == "worse" for review in found) >= 0.95 * len(found)
