@@ -92,7 +92,8 @@ def gain_interval(low: float, high: float, metric: str) -> str:
     start, end = (gain(each, metric) for each in ((high, low) if high < 1 else (low, high)))
     figure, _, words = start.partition(" ")
     is_alike = start != _NO_CHANGE and words == end.partition(" ")[2]
-    return f"{figure if is_alike else start} to {end}" if high <= low * WIDEST_INTERVAL else _TOO_WIDE
+    text = start if start == end == _NO_CHANGE else f"{figure if is_alike else start} to {end}"
+    return text if high <= low * WIDEST_INTERVAL else _TOO_WIDE
 
 
 def than(gain_text: str, other: str) -> str:

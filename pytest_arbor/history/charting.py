@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..history_result import Line, Point, Stretch
 from ..measure.contrast import Contrast
 from ..result import MEMORY, THROUGHPUT
-from ..stats.sequential import STOP_WITHIN_THRESHOLDS, may_agree_by_chance
+from ..stats.sequential import LOOKS, STOP_WITHIN_THRESHOLDS, may_agree_by_chance
 from .survey import Aim, Link, Surveyor
 
 METRICS = (THROUGHPUT, MEMORY)
@@ -143,7 +143,8 @@ def _points(links: Sequence[Link], metric: str) -> list[Point]:
         if link.old not in points:
             points[link.old] = Point(link.old, 1.0, 1.0, 1.0, joined=False)
         start, row = points.get(link.start), link.from_start[metric].as_row()
-        if start is None:
+        # Where only long runs count, the two may have met in too few of them.
+        if start is None or len(link.from_start[metric].samples) < min(LOOKS[0], len(link.contrasts[metric].samples)):
             start, row = points[link.old], link.row(metric)
         level = start.ratio * row.ratio
         below = math.hypot(math.log(start.low / start.ratio), math.log(row.low / row.ratio))

@@ -16,6 +16,7 @@ from ..judge.wording import sentence
 from ..measure import questions
 from ..measure.contrast import Contrast
 from ..measure.evidence import BASE, Benchmark, Pair
+from ..measure.planner import Need, Question
 from ..measure.sampler import Runner, Sampler
 from ..measure.series import Allowances
 from ..result import THROUGHPUT, Comparison, Result
@@ -177,9 +178,16 @@ class _Policy:
             for contrast in review.contrasts(benchmarks, self.aim.metrics, pair):
                 if not self.aim.is_enough(contrast):
                     review.ask(questions.go_on_with(review.analysis, contrast, decisive=self.aim.decisive))
-        review.questions = [replace(each, versions=self.versions) for each in review.questions]
+        # A long run is repeated only on the neighbours that are in doubt. On all, that would be most of the time.
+        repeats = [each for each in review.questions if _repeats_a_long_run(review, each)]
+        review.questions = repeats or [replace(each, versions=self.versions) for each in review.questions]
         review.wait()
         return Decided("unchanged", "the commits were measured")
+
+
+def _repeats_a_long_run(review: Review, question: Question) -> bool:
+    old, new = question.versions
+    return question.need is Need.LONG_RUN and bool(review.analysis.reader(question.benchmarks[0], (old, new)).long_runs)
 
 
 def _problems(review: Review, benchmark: Benchmark) -> dict[str, str]:
