@@ -20,3 +20,7 @@ from pytest_arbor.result import MEMORY, THROUGHPUT, TIME
 )
 def test_a_gain_reads_alike_for_every_metric(ratio, metric, text):
     assert units.than(units.gain(ratio, metric), "it") == text
+
+
+def test_an_interval_of_no_change_says_so_once():
+    assert units.gain_interval(1.0, 1.0, THROUGHPUT) == "no change"

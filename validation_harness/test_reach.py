@@ -94,3 +94,36 @@ def test_documents_comments_and_unused_code_are_not_measured_unless_asked(repo):
     assert run.reason == "No benchmark runs the changed code; no benchmark was seen to call work.py::edited."
     assert "it runs none of the changed code" in (repo.path.parent / "junit.xml").read_text()
     assert measured(repo.judge("--arbor", "--arbor-measure-all")) == {"test_run"}
+
+
+def test_the_base_does_not_run_a_benchmark_that_is_not_reached(repo, tmp_path):
+    log = tmp_path / "ran"
+    note = f"open({str(log)!r}, 'a').write(str(work.edited.__code__.co_names) + '\\n')"
+    run = judge(repo, f"def run():\n    {BUSY}\n", {}, {}, benchmark=f"{BENCHMARK}    {note}\n")
+    assert run.result["not_reached"] == ["tests/test_work.py::test_run"], run.output
+    assert log.read_text().splitlines() == ["('_arbor_wires',)"]
+
+
+@pytest.mark.parametrize(
+    ("body", "is_cleared"),
+    [
+        (
+            "benchmark.pedantic(lambda: RUNS.append(work.run()), rounds=3)\n    assert len(RUNS) % 3 == 0",
+            True,
+        ),
+        ("benchmark.pedantic(work.run, rounds=2)\n    RUNS.append(1)\n    assert len(RUNS) == 1", True),
+        ("benchmark(lambda: (each for each in range(3)))", False),
+        ("pytest.skip('not here')", False),
+    ],
+    ids=["counts its rounds", "can't be repeated", "lazy", "skipped"],
+)
+def test_an_unusual_benchmark_is_cleared_only_if_it_ran(repo, body, is_cleared):
+    benchmark = f"{BENCHMARK}import pytest\nRUNS = []\ndef test_odd(benchmark):\n    {body}\n"
+    result = judge(repo, f"def run():\n    {BUSY}\n", {}, {}, benchmark=benchmark).result
+    assert ("tests/test_work.py::test_odd" in result["not_reached"]) is is_cleared
+    assert bool(result["not_compared"]) is not is_cleared
+
+
+def test_a_failing_benchmark_is_seen_where_only_tests_changed(repo):
+    edited = {"tests/test_work.py": f"{BENCHMARK}    assert False\n"}
+    assert judge(repo, f"def run():\n    {BUSY}\n", {}, edited).verdict == "failed"

@@ -8,7 +8,7 @@ import pytest
 from pytest_arbor.history.charting import MOST_IN_A_BLOCK, evenly_spaced, windows
 from pytest_arbor.report.history_text import drift_of
 from tests.history.simulated import history, steps_of
-from tests.simulation import NOISES, Bench
+from tests.simulation import NOISES, Bench, Machine
 
 
 def test_windows_hold_every_pair_of_neighbours_once():
@@ -63,3 +63,26 @@ def test_a_step_between_sampled_commits_counts_those_that_were_left_out():
     bench = Bench(random.Random(0), 41, {(13, 0): 1.2})
     [step] = history(bench, evenly_spaced(bench.line, 5))[0].steps
     assert (step.after, step.commit, step.commits) == ("10", "20", 10)
+
+
+def test_a_long_run_is_repeated_only_around_a_step_in_rare_calls():
+    machines = []
+
+    class RareStep(Bench):
+        def runner(self, source, commits):
+            slower = {(name, 0): 1.5 for name, commit in commits.items() if int(commit) >= 4}
+            machines.append(Recording(self.rng, rare_calls=slower))
+            return machines[-1]
+
+    class Recording(Machine):
+        long_runs = ()
+
+        def run(self, plans, *limits):
+            self.long_runs += tuple(len(each.versions) for each in plans if each.tasks[0].long_seconds)
+            return super().run(plans, *limits)
+
+    lines = history(RareStep(random.Random(0), 9))
+    assert steps_of(lines) == [(3, 4, "worse")]
+    assert machines[0].long_runs.count(9) == 1
+    assert all(point.high < 1.1 * point.low for point in lines[0].points)
+    assert lines[0].points[-1].ratio == pytest.approx(1 / 1.5, rel=0.03)
