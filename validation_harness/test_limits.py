@@ -50,7 +50,7 @@ def test_a_candidate_past_its_limits_fails(tmp_path, statement, when, reason):
     "statement",
     [
         "assert os.read(0, 9) == b''",
-        "[sys.stdout.write('x' * 1_000_000) for _ in range(2_000)]",
+        "[sys.stdout.buffer.write(each) for each in [b'x' * 1_000_000] * 2_000]",
         "subprocess.Popen('sleep 999 &', shell=True, start_new_session=True, env={'PATH': os.defpath}).wait()",
     ],
     ids=["reads standard input", "prints two gigabytes", "leaves a detached child"],
