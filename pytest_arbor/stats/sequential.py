@@ -74,10 +74,10 @@ def may_agree_by_chance(count: int, erratic: int) -> bool:
     )
 
 
-def trimmed_mean(samples: Sequence[float]) -> tuple[float, float, int]:
+def trimmed_mean(samples: Sequence[float], cut: int | None = None) -> tuple[float, float, int]:
     """The mean without the extremes, its standard error (Yuen's) and the degrees of freedom."""
     count = len(samples)
-    cut = _trimmed(count)
+    cut = _trimmed(count) if cut is None else cut
     kept = sorted(samples)[cut : count - cut]
     center = math.fsum(kept) / len(kept)
     if count < 2:
@@ -98,7 +98,12 @@ def estimate(samples: Sequence[float], family: float, erratic: int = 0) -> Estim
     share = _SHARES.get(len(samples), _LAST_SHARE)
     reach = error * critical_value((1 - CONFIDENCE) * share, degrees)
     low, high = center - reach, center + reach
-    is_noise = abs(center) <= error * critical_value(FALSE_ALARM_RATE * share / family, degrees)
+    # Where speeds take two values, trimming may cut off one whole group, and the error then comes out far too small.
+    half_trimmed = trimmed_mean(samples, math.ceil(_trimmed(len(samples)) / 2))
+    is_noise = any(
+        abs(mean) <= own_error * critical_value(FALSE_ALARM_RATE * share / family, own_degrees)
+        for mean, own_error, own_degrees in ((center, error, degrees), half_trimmed)
+    )
     if is_noise or may_agree_by_chance(len(samples), erratic):
         low, high = min(low, 0.0), max(high, 0.0)
     return Estimate(center, low, high, error * critical_value(STOP_MARGIN_ALPHA, degrees))

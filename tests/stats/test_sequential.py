@@ -109,3 +109,9 @@ def test_what_can_be_detected_shrinks_with_pairs_but_not_below_the_threshold():
     rng = random.Random(0)
     noise = [rng.gauss(0, 0.03) for _ in range(20)]
     assert smallest_detectable(noise, 10, 5, THRESHOLD) > smallest_detectable(noise, 200, 5, THRESHOLD) > THRESHOLD
+
+
+def test_trimming_away_a_whole_group_of_samples_is_no_evidence():
+    """Three standard errors from zero, which the trimmed mean alone would take for over four."""
+    found = estimate([-0.1] * 13 + [0.0] * 43 + [0.1] * 35, family=8)
+    assert found.low <= 0 <= found.high
