@@ -112,6 +112,6 @@ def test_what_can_be_detected_shrinks_with_pairs_but_not_below_the_threshold():
 
 
 def test_trimming_away_a_whole_group_of_samples_is_no_evidence():
-    """Three standard errors from zero, which the trimmed mean alone would take for over four."""
-    found = estimate([-0.1] * 13 + [0.0] * 43 + [0.1] * 35, family=8)
+    """The lowest 13 are exactly those that are trimmed, so the rest seem to scatter far less than they do."""
+    found = estimate([-0.1] * 13 + [0.0] * 41 + [0.1] * 37, family=8)
     assert found.low <= 0 <= found.high
