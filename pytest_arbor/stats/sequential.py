@@ -84,8 +84,8 @@ def trimmed_mean(samples: Sequence[float], cut: int | None = None) -> tuple[floa
         return center, math.inf, 1
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
     middle = math.fsum(winsorized) / count
-    squares = math.fsum((value - middle) ** 2 for value in winsorized)
-    return center, math.sqrt(squares / (len(kept) * (len(kept) - 1))), len(kept) - 1
+    spread = math.dist(winsorized, [middle] * count)
+    return center, spread / math.sqrt(len(kept) * (len(kept) - 1)), len(kept) - 1
 
 
 def estimate(samples: Sequence[float], family: float, erratic: int = 0) -> Estimate:
