@@ -88,6 +88,10 @@ def trimmed_mean(samples: Sequence[float], cut: int | None = None) -> tuple[floa
     return center, spread / math.sqrt(len(kept) * (len(kept) - 1)), len(kept) - 1
 
 
+def _is_noise(center: float, error: float, degrees: int, rate: float) -> bool:
+    return abs(center) <= error * critical_value(rate, degrees)
+
+
 def estimate(samples: Sequence[float], family: float, erratic: int = 0) -> Estimate:
     """A 95% interval, stretched to zero unless a far stricter test rules zero out.
 
@@ -98,12 +102,10 @@ def estimate(samples: Sequence[float], family: float, erratic: int = 0) -> Estim
     share = _SHARES.get(len(samples), _LAST_SHARE)
     reach = error * critical_value((1 - CONFIDENCE) * share, degrees)
     low, high = center - reach, center + reach
+    rate = FALSE_ALARM_RATE * share / family
     # Where speeds take two values, trimming may cut off one whole group, and the error then comes out far too small.
-    half_trimmed = trimmed_mean(samples, math.ceil(_trimmed(len(samples)) / 2))
-    is_noise = any(
-        abs(mean) <= own_error * critical_value(FALSE_ALARM_RATE * share / family, own_degrees)
-        for mean, own_error, own_degrees in ((center, error, degrees), half_trimmed)
-    )
+    half = math.ceil(_trimmed(len(samples)) / 2)
+    is_noise = _is_noise(center, error, degrees, rate) or _is_noise(*trimmed_mean(samples, half), rate)
     if is_noise or may_agree_by_chance(len(samples), erratic):
         low, high = min(low, 0.0), max(high, 0.0)
     return Estimate(center, low, high, error * critical_value(STOP_MARGIN_ALPHA, degrees))
