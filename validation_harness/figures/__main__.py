@@ -7,6 +7,7 @@ from pathlib import Path
 from ..scratch_environments import create_environment
 from . import accuracy, commands, demo, kinds, overheads, search, speed
 from .lab import Lab
+from .load import LOADS
 
 PARTS = {
     part.__name__: part
@@ -33,13 +34,14 @@ parser = argparse.ArgumentParser(prog="python -m validation_harness.figures", de
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all of them by default")
 parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of trials")
 parser.add_argument("--seed", type=int, default=1, help="picks the workloads and the patches")
+parser.add_argument("--load", choices=LOADS, help="only the trials in this state of the machine")
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"unknown part {unknown.pop()!r}")
 
 with tempfile.TemporaryDirectory() as folder:
     python = create_environment(Path(folder, "venv"), "--compile-bytecode", "numpy")
-    lab = Lab(Path(folder), python, arguments.scale, arguments.seed)
+    lab = Lab(Path(folder), python, arguments.scale, arguments.seed, (arguments.load,) if arguments.load else LOADS)
     for name in arguments.parts or PARTS:
         for line in PARTS[name](lab):
             print(line, flush=True)

@@ -13,17 +13,11 @@ from .lab import timed
 from .load import machine
 from .peers import PEERS
 
-# Benchmarks, load, percent more work in one of them, trials.
-OUR_TRIALS = (
-    (5, "quiet", 0, 150),
-    (5, "loaded", 0, 120),
-    (60, "quiet", 0, 18),
-    (60, "loaded", 0, 12),
-    (5, "quiet", 3, 40),
-    (5, "loaded", 3, 40),
-    (5, "quiet", 2, 20),
-    (5, "loaded", 2, 20),
-)
+# Benchmarks, percent more work in one of them, trials.
+OUR_TRIALS = {
+    "quiet": ((5, 0, 150), (5, 3, 40), (5, 2, 20), (60, 0, 18)),
+    "loaded": ((5, 0, 120), (5, 3, 40), (5, 2, 20), (60, 0, 12)),
+}
 PEER_TRIALS = {"pyperf": 2, "asv": 5, "asv continuous": 5, "pytest-codspeed": 4}
 DEFAULT_PEER_TRIALS = 8
 ESCAPE = """
@@ -47,7 +41,7 @@ def _case(lab, count, number):
 
 
 def ours(lab):
-    for count, load, percent, trials in OUR_TRIALS:
+    for load, count, percent, trials in lab.series(OUR_TRIALS):
         verdicts, seconds, hits, covered, intervals = Counter(), [], 0, 0, 0
         with machine(load):
             for number in range(lab.scaled(trials)):
@@ -120,7 +114,7 @@ def peers(lab):
     for peer in PEERS:
         # In an environment of its own, so that no peer's plugin slows another's runs.
         python = create_environment(lab.new_folder() / "venv", "--compile-bytecode", source=peer.requirements)
-        for load in ("quiet", "loaded"):
+        for load in lab.loads:
             alarms, caught, seconds = Counter(), Counter(), []
             trials = lab.scaled(PEER_TRIALS.get(peer.name, DEFAULT_PEER_TRIALS))
             with machine(load):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..real_projects import GRAPHQL, YARL
 from .lab import timed
-from .load import machine
+from .load import LOADS, machine
 from .replay import Project, last_commits
 
 # The arguments are those of a run of pytest-benchmark.
@@ -42,7 +42,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m validation_harness.figures.commits", description=__doc__)
     parser.add_argument("project", choices=PROJECTS)
     parser.add_argument("clone", type=Path)
-    parser.add_argument("load", choices=("quiet", "loaded"))
+    parser.add_argument("load", choices=LOADS)
     parser.add_argument("--commits", type=int, default=20)
     options = parser.parse_args()
     os.environ.update(YARL.env)

@@ -7,10 +7,10 @@ from collections import Counter
 
 from . import workloads
 from .lab import timed
-from .load import machine
+from .load import LOADS, machine
 
-# Load, percent more work in every benchmark, trials.
-TRIALS = (("quiet", 0, 50), ("loaded", 0, 50), ("quiet", 3, 20), ("loaded", 3, 20), ("quiet", 2, 20), ("loaded", 2, 20))
+# Percent more work in every benchmark, trials.
+TRIALS = dict.fromkeys(LOADS, ((0, 50), (3, 20), (2, 20)))
 
 PREAMBLE = """
 import asyncio, itertools, os, sqlite3, numpy, extension
@@ -86,7 +86,7 @@ def _project():
 
 def kinds(lab):
     repo = lab.repo().commit(_project())
-    for load, percent, trials in TRIALS:
+    for load, percent, trials in lab.series(TRIALS):
         hits, seconds = Counter(), []
         with machine(load):
             for number in range(lab.scaled(trials)):

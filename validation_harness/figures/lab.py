@@ -16,10 +16,15 @@ class Lab:
     python: str
     scale: float
     seed: int
+    # The states of the machine to measure in. A long run of figures can so be taken in two halves.
+    loads: tuple
     numbers: itertools.count = field(default_factory=itertools.count)
 
     def scaled(self, trials):
         return math.ceil(trials * self.scale)
+
+    def series(self, by_load):
+        return [(load, *each) for load in self.loads for each in by_load.get(load, ())]
 
     def new_folder(self):
         folder = self.folder / str(next(self.numbers))

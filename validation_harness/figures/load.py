@@ -6,6 +6,8 @@ import os
 import random
 import time
 
+LOADS = ("quiet", "loaded")
+
 
 def _burst(parent, seed):
     rng, block = random.Random(seed), bytes(16 << 20)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tests.support import ALL_PLUGINS, Repo
 
 from ..scratch_environments import create_environment
-from .load import machine
+from .load import LOADS, machine
 
 
 class Project(NamedTuple):
@@ -41,7 +41,7 @@ def replay(clone, folder, count):
     repo, commits = last_commits(clone, project, folder, count)
     for number, commit in enumerate(commits):
         repo.git("checkout", "--quiet", commit)
-        with machine(load := ("quiet", "loaded")[number % 2]):
+        with machine(load := LOADS[number % 2]):
             run = repo.judge("--arbor-gate", "HEAD~", "--arbor-fail-over=0.05", *project.arguments, timeout=3600)
         outcome = f"{run.verdict} in {run.result['seconds']:.0f} s. {run.reason}" if run.result else run.output[-300:]
         print(f"{clone.name} {commit}, {load}: exit {run.code}, {outcome}", flush=True)

@@ -12,15 +12,15 @@ from .lab import timed
 from .load import machine
 
 
-def _against_two_runs(lab, name, repo, edit, arguments, trials, loads=("quiet", "loaded"), *, measure_all=True):
+def _against_two_runs(lab, name, repo, edit, arguments, trials, *, measure_all=True):
     gate = ("--arbor-gate", "HEAD", *["--arbor-measure-all"] * measure_all)
-    for load, count in zip(loads, trials, strict=True):
+    for load in (load for load in lab.loads if load in trials):
         verdicts, seconds = Counter(), []
         with machine(load):
             runs = [timed(repo.pytest, "-q", *arguments) for _ in range(2)]
             assert all(run.code == 0 for _, run in runs), runs[0][1].output
             peer = sum(took for took, _ in runs)
-            for number in range(lab.scaled(count)):
+            for number in range(lab.scaled(trials[load])):
                 took, run = timed(repo.write(edit(number)).judge, *gate, timeout=3600)
                 verdicts[run.verdict] += 1
                 seconds.append(took - run.result["test_seconds"])
@@ -39,10 +39,10 @@ def small(lab):
     def shuffled(number):
         return {"library.py": workloads.module(benchmarks, random.Random(number))}
 
-    yield from _against_two_runs(lab, "five 1 ms benchmarks", repo, shuffled, (), (5, 5))
+    yield from _against_two_runs(lab, "five 1 ms benchmarks", repo, shuffled, (), {"quiet": 5, "loaded": 5})
     repo = lab.repo().with_benchmark({"work.py": work(20)})
     yield from _against_two_runs(
-        lab, "one benchmark, 25% slower", repo, lambda _: {"work.py": work(25)}, (), (5,), ["quiet"]
+        lab, "one benchmark, 25% slower", repo, lambda _: {"work.py": work(25)}, (), {"quiet": 5}
     )
 
 
@@ -55,7 +55,12 @@ def real(lab):
             return {path: b"# A comment.\n" * (number + 1) + source}
 
         yield from _against_two_runs(
-            lab, f"{releases.name}, comment only", repo, commented, releases.benchmark_arguments, (5, 3)
+            lab,
+            f"{releases.name}, comment only",
+            repo,
+            commented,
+            releases.benchmark_arguments,
+            {"quiet": 5, "loaded": 3},
         )
 
 
@@ -64,5 +69,11 @@ def documents(lab):
     repo, _ = real_projects.set_up(releases, lab.new_folder())
     name, arguments = f"{releases.name}, documents only", releases.benchmark_arguments
     yield from _against_two_runs(
-        lab, name, repo, lambda number: {"README.md": f"Edit {number}.\n"}, arguments, (3, 3), measure_all=False
+        lab,
+        name,
+        repo,
+        lambda number: {"README.md": f"Edit {number}.\n"},
+        arguments,
+        {"quiet": 3, "loaded": 3},
+        measure_all=False,
     )
