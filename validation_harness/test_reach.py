@@ -63,17 +63,40 @@ def test_an_edited_function_is_reached(repo, name):
     [
         ("open('size.txt').read()", {"size.txt": "1"}, {"size.txt": "2"}),
         ("ctypes.CDLL(None).read(os.open('a.txt', 0), b'_' * 9, 1)", {"a.txt": "1"}, {"a.txt": "2"}),
+        ("bytes(os.path.getsize('a.txt'))", {"a.txt": "1"}, {"a.txt": "22"}),
+        ("bytes(open('a.txt').seek(0, 2))", {"a.txt": "1"}, {"a.txt": "22"}),
+        ("[each.stat() for each in os.scandir('data')]", {"data/a.txt": "1"}, {"data/a.txt": "22"}),
+        ("next(calls) == 150 and os.listdir('pages')", {"pages/a.md": "A"}, {"pages/b.md": "B"}),
+        ("importlib.util.find_spec('extra')", {}, {"extra.py": ""}),
         ("os.path.exists('DEBUG')", {}, {"DEBUG": ""}),
         ("os.listdir('pages')", {"pages/a.md": "A"}, {"pages/b.md": "B"}),
         ("os.path.exists('a.md') and open('a.md').read()", {"a.md": "A"}, {"a.md": None}),
         ("from sizes import SIZE", {"sizes.py": "SIZE = 1"}, {"sizes.py": "SIZE = 2"}),
         ("import lazy", {"lazy.py": "def f(): pass"}, {"lazy.py": "import wave\ndef f(): wave"}),
     ],
-    ids=["data", "native read", "marker file", "listed", "removed", "constant", "new import"],
+    ids=[
+        "data",
+        "native read",
+        "size",
+        "end",
+        "entry",
+        "listed late",
+        "found",
+        "marker file",
+        "listed",
+        "removed",
+        "constant",
+        "new import",
+    ],
 )
 def test_a_changed_file_is_reached(repo, statement, before, after):
-    code = f"import ctypes, os\ndef run():\n    {statement}\n    {BUSY}\n"
+    code = f"import ctypes, importlib.util, os\ncalls = iter(range(10**9))\ndef run():\n    {statement}\n    {BUSY}\n"
     assert measured(judge(repo, code, before, after)) == {"test_run"}
+
+
+def test_a_look_at_a_changed_file_on_import_is_a_reach(repo):
+    code = f"import os\nSIZE = os.path.getsize('a.txt')\ndef run():\n    {BUSY}\n"
+    assert measured(judge(repo, code, {"a.txt": "1"}, {"a.txt": "22"})) == {"test_run"}
 
 
 def test_what_one_benchmark_made_of_the_change_reaches_those_that_share_it(repo):
@@ -87,7 +110,7 @@ def test_what_one_benchmark_made_of_the_change_reaches_those_that_share_it(repo)
 def test_documents_comments_and_unused_code_are_not_measured_unless_asked(repo):
     before = {"README.md": "Old", "old.md": "Old", "tool.py": "A = 1"}
     code = f"def run():\n    {BUSY}\n"
-    after = {"README.md": "New", "old.md": None, "news/1.rst": "New", "tool.py": "A = 2"}
+    after = {"README.md": "New", "old.md": None, "news/1.rst": "New", "tool.py": "A = 2", "unused.py": ""}
     after["work.py"] = f"# A comment.\n{EDITED.format(2)}{code}"
     run = judge(repo, code, before, after, f"--junitxml={repo.path.parent / 'junit.xml'}")
     assert (run.code, run.result["comparisons"]) == (0, []), run.output

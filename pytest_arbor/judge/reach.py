@@ -1,6 +1,5 @@
 """Finds the benchmarks that run none of a change, and so need no measuring. Any doubt means measuring. Pure."""
 
-import posixpath
 from collections.abc import Sequence
 
 from ..measure.evidence import BASE, CANDIDATE, WIRED, Benchmark, Edition, Sample
@@ -36,8 +35,8 @@ def _first_looks(review: Review, benchmark: Benchmark) -> list[Sample]:
     return [each for each in review.facts.evidence.of(benchmark).samples(_PAIR) if each.block.plan.observed]
 
 
-def _observations(review: Review, benchmark: Benchmark, *, wired: bool = False) -> list[Observed]:
-    readings = review.facts.evidence.of(benchmark, wired=wired).readings
+def _observations(review: Review, benchmark: Benchmark) -> list[Observed]:
+    readings = review.facts.evidence.of(benchmark).readings
     return [each.first.observed for each in readings if each.first and each.first.observed]
 
 
@@ -68,7 +67,7 @@ def _loads_alike(review: Review, benchmarks: Sequence[Benchmark]) -> bool:
 def _is_cleared(review: Review, benchmark: Benchmark, edits: Edits) -> bool:
     """Asks for its run over the tripwires, if that may yet clear it."""
     history = review.facts.evidence.of(benchmark, wired=True)
-    if _is_in_doubt(review, benchmark, edits) or any(each.tripped for each in history.readings):
+    if _is_in_doubt(review, benchmark) or any(each.tripped for each in history.readings):
         return False
     if any(not each.after_trip for each in history.readings):
         return True
@@ -79,13 +78,11 @@ def _is_cleared(review: Review, benchmark: Benchmark, edits: Edits) -> bool:
     return False
 
 
-def _is_in_doubt(review: Review, benchmark: Benchmark, edits: Edits) -> bool:
-    folders = {posixpath.dirname(path) for path in edits.added_or_removed}
+def _is_in_doubt(review: Review, benchmark: Benchmark) -> bool:
     wired = review.facts.evidence.of(benchmark, wired=True)
     return (
         benchmark.edition is Edition.EACH_ITS_OWN
         # Once measuring has begun, it goes on.
         or len(review.facts.evidence.of(benchmark).samples(_PAIR)) > len(_first_looks(review, benchmark))
         or bool(wired.failed_entries or wired.lazy or wired.has_met(Cause.OVER_BUDGET))
-        or any(folders.intersection(each.listed) for each in _observations(review, benchmark, wired=True))
     )

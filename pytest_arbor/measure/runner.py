@@ -189,6 +189,7 @@ class ProcessRunner:
                     # Where time on the core is not told from time spent waiting for it, start-up would count both.
                     core=core if plan.pinned_from_start and has_cpu_clock() else None,
                     observe=plan.observed,
+                    wired_files=[str(side.top / path) for path in side.wired_for.files] if side.wired_for else [],
                     startup_profile=startup_profile,
                 )
                 group.workers[version] = stack.enter_context(harness.worker(launcher, job))

@@ -13,6 +13,7 @@ import pytest
 from .. import fixtures
 from . import benchmark_adapter, kinds
 from .channel import Channel
+from .looks import trip_on_looks
 from .messages import Begin, Cause, Ended, Failure, Job
 from .meter import Meter
 from .observer import Observer
@@ -29,6 +30,8 @@ class Measurer:
         self._job, self._channel, self._items, self._run_test = job, channel, items, run_test
         self._profiler = Profiler(job)
         self._observer = Observer(job.top, self._profiler.is_test_file) if job.observe else None
+        if job.wired_files:
+            trip_on_looks(job.top, job.wired_files)
         self._meter: Meter | None = None
 
     def measure(self, order: Begin) -> Ended:

@@ -81,6 +81,8 @@ class Job:
     has_cpu_clock: bool = False
     # Count lines and listen to audit events, which slows start-up down.
     observe: bool = False
+    # The changed files of a side with tripwires.
+    wired_files: list[str] = field(default_factory=list)
     startup_profile: StartupProfile = ""
 
 

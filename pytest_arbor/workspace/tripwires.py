@@ -36,8 +36,6 @@ class Edits:
     modules: Mapping[str, tuple[bytes, Sequence[Key]]]
     # Any use of one of these reaches the change.
     files: frozenset[str]
-    # Files that only one side has.
-    added_or_removed: frozenset[str]
     # One of the modules imports something else for its edited functions.
     changes_imports: bool
 
@@ -54,16 +52,16 @@ def read_edits(base: Path, candidate: Path, paths: Sequence[str]) -> Edits | Non
     """None if tripwires could miss a use of the change."""
     if len(paths) > MOST_FILES or not _notes_reads(candidate.with_name(f"{candidate.name}-read")):
         return None
-    modules, one_sided, changes_imports = {}, set(), False
+    modules, changes_imports = {}, False
     for path in paths:
         found = [each for each in (base / path, candidate / path) if os.path.lexists(each)]
         if not found or any(each.is_symlink() or each.is_dir() for each in found):
             return None
         if len(found) == 1:
-            # Code may only ask whether a file exists, which is no read. It has no cause to ask that of a document.
+            # Native code or a child may only ask whether a file exists, which trips nothing.
+            # It has no cause to ask that of a document.
             if not path.endswith((".py", *_DOCUMENTS)):
                 return None
-            one_sided.add(path)
         elif found[0].stat().st_mode != found[1].stat().st_mode:
             return None
         elif path.endswith(".py"):
@@ -71,7 +69,7 @@ def read_edits(base: Path, candidate: Path, paths: Sequence[str]) -> Edits | Non
             if len(new) - len(old) < MOST_GROWTH_BYTES and (keys := _edited_functions(old, new)) is not None:
                 modules[path] = new, keys
                 changes_imports |= imports_differ(_parse(old), _parse(new))
-    return Edits(modules, frozenset(paths).difference(modules), frozenset(one_sided), changes_imports)
+    return Edits(modules, frozenset(paths).difference(modules), changes_imports)
 
 
 def _edited_functions(old: bytes, new: bytes) -> list[Key] | None:

@@ -13,9 +13,9 @@ from .replay import Project, last_commits
 
 # The arguments are those of a run of pytest-benchmark.
 PROJECTS = {
-    "graphql-core": Project("src/graphql", GRAPHQL.test_dependencies, GRAPHQL.benchmark_arguments),
-    "yarl": Project("yarl", YARL.test_dependencies, YARL.benchmark_arguments),
-    "isort": Project("isort", (), ("tests/benchmark",)),
+    "graphql-core": Project("src/graphql", GRAPHQL.test_dependencies, GRAPHQL.benchmark_arguments, "fe812da6"),
+    "yarl": Project("yarl", YARL.test_dependencies, YARL.benchmark_arguments, "5860585f"),
+    "isort": Project("isort", (), ("tests/benchmark",), "20f20934"),
 }
 
 

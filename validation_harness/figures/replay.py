@@ -16,6 +16,7 @@ class Project(NamedTuple):
     source: str
     requirements: tuple
     arguments: tuple
+    newest: str = "HEAD"
 
 
 PROJECTS = {
@@ -32,6 +33,7 @@ def last_commits(clone, project, folder, count):
     repo = Repo(folder, env=dict(ALL_PLUGINS))
     repo.git("clone", "--quiet", clone, "project")
     repo.path = folder / "project"
+    repo.git("checkout", "--quiet", project.newest)
     repo.python = create_environment(folder / "venv", "--editable", repo.path, *project.requirements)
     return repo, repo.git("log", "--first-parent", "--format=%h", f"-{count}", "--", f"{project.source}/*.py").split()
 

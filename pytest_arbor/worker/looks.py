@@ -1,0 +1,60 @@
+"""Trips a changed file's wire when the project's code looks at the file without reading it.
+
+A read changes the file's time of last access by itself. Asking for its size or listing its folder does not.
+"""
+
+import contextlib
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from types import FrameType
+from typing import Any
+
+_STAT = os.stat
+
+
+def trip_on_looks(top: str, files: Sequence[str]) -> None:
+    """It can't be undone. Files are known by their inodes, so that it does not matter how a path is spelt."""
+    top = os.path.join(top, "")
+    by_file: dict[int, list[str]] = {_STAT(file).st_ino: [file] for file in files}
+    by_folder = defaultdict(list)
+    for file in files:
+        by_folder[_STAT(os.path.dirname(file)).st_ino].append(file)
+
+    def trip(seen: Sequence[str]) -> None:
+        # pytest looks at many files while it collects.
+        for file in seen if seen and _has_frame_in(top) else ():
+            os.utime(file, ns=(1, _STAT(file).st_mtime_ns))
+
+    def watched(function: Callable[..., os.stat_result]) -> Callable[..., os.stat_result]:
+        def stat(*args: Any, **kwargs: Any) -> os.stat_result:
+            found = function(*args, **kwargs)
+            trip(by_file.get(found.st_ino, ()))
+            return found
+
+        return stat
+
+    def hear(event: str, details: tuple[Any, ...]) -> None:
+        if event not in ("open", "os.listdir", "os.scandir"):
+            return
+        with contextlib.suppress(OSError, ValueError):
+            inode = _STAT(os.curdir if details[0] is None else details[0]).st_ino
+            if event == "open":
+                trip(by_file.get(inode, ()))
+            # The importer lists whole folders, but then asks only for the module that it wants.
+            elif sys._getframe(1).f_code.co_name != "_fill_cache":
+                trip(by_folder.get(inode, ()))
+
+    for name in ("stat", "lstat"):
+        # The importer calls the module behind `os`.
+        for module in (os, sys.modules[os.name]):
+            setattr(module, name, watched(getattr(module, name)))
+    sys.addaudithook(hear)
+
+
+def _has_frame_in(top: str) -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and not frame.f_code.co_filename.startswith(top):
+        frame = frame.f_back
+    return frame is not None
