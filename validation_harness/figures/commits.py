@@ -33,7 +33,8 @@ def ratio(repo, commits, arguments):
         repo.git("checkout", "--quiet", commit)
         seconds, run = timed(repo.judge, "--arbor-gate", "HEAD~", "--arbor-no-tests", *arguments, timeout=3600)
         ours.append(seconds)
-        print(f"{commit}: {run.verdict} in {seconds:.1f} s, {len(run.result['not_reached'])} not reached", flush=True)
+        unreached = len(run.result["not_reached"])
+        print(f"{commit}: {run.verdict} in {seconds:.1f} s, {unreached} not reached. {run.reason}", flush=True)
     mean, both = statistics.mean(ours), first + peer()
     return f"{mean:.1f} s over {both:.1f} s = {mean / both:.2f}x; mean of {len(ours)} commits"
 
