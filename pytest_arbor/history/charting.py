@@ -137,23 +137,17 @@ def _line(line: Sequence[str], name: str, metric: str, links: Sequence[Link], ju
 
 
 def _points(links: Sequence[Link], metric: str) -> list[Point]:
-    """Each commit against the first of its blocks or against its neighbour, whichever is surer, and so to the start."""
+    """Each commit against the first of its blocks, and so back to the start. Those errors are independent."""
     points: dict[str, Point] = {}
     for link in links:
         if link.old not in points:
             points[link.old] = Point(link.old, 1.0, 1.0, 1.0, joined=False)
-        ways = [_point_after(points[link.old], link.new, link.contrasts[metric])]
-        from_start, least = link.from_start[metric], min(LOOKS[0], len(link.contrasts[metric].samples))
+        start, row = points.get(link.start), link.from_start[metric].as_row()
         # Where only long runs count, the two may have met in too few of them.
-        if link.start in points and len(from_start.samples) >= least:
-            ways.append(_point_after(points[link.start], link.new, from_start))
-        points[link.new] = min(ways, key=lambda point: point.high / point.low)
+        if start is None or len(link.from_start[metric].samples) < min(LOOKS[0], len(link.contrasts[metric].samples)):
+            start, row = points[link.old], link.row(metric)
+        level = start.ratio * row.ratio
+        below = math.hypot(math.log(start.low / start.ratio), math.log(row.low / row.ratio))
+        above = math.hypot(math.log(start.high / start.ratio), math.log(row.high / row.ratio))
+        points[link.new] = Point(link.new, level, level * math.exp(-below), level * math.exp(above))
     return list(points.values())
-
-
-def _point_after(start: Point, commit: str, contrast: Contrast) -> Point:
-    row = contrast.as_row()
-    level = start.ratio * row.ratio
-    below = math.hypot(math.log(start.low / start.ratio), math.log(row.low / row.ratio))
-    above = math.hypot(math.log(start.high / start.ratio), math.log(row.high / row.ratio))
-    return Point(commit, level, level * math.exp(-below), level * math.exp(above))

@@ -180,15 +180,9 @@ class _Policy:
                     review.ask(questions.go_on_with(review.analysis, contrast, decisive=self.aim.decisive))
         # A long run is repeated only on the neighbours that are in doubt. On all, that would be most of the time.
         repeats = [each for each in review.questions if _repeats_a_long_run(review, each)]
-        review.questions = repeats or [replace(each, versions=self._sharing(each)) for each in review.questions]
+        review.questions = repeats or [replace(each, versions=self.versions) for each in review.questions]
         review.wait()
         return Decided("unchanged", "the commits were measured")
-
-    def _sharing(self, question: Question) -> tuple[str, ...]:
-        """A block that only sharpens the line needs just the neighbours in doubt, and the first commit."""
-        if question.essential or self.aim.decisive:
-            return self.versions
-        return tuple(dict.fromkeys((BASE, *question.versions)))
 
 
 def _repeats_a_long_run(review: Review, question: Question) -> bool:

@@ -86,16 +86,3 @@ def test_a_long_run_is_repeated_only_around_a_step_in_rare_calls():
     assert machines[0].long_runs.count(9) == 1
     assert all(point.high < 1.1 * point.low for point in lines[0].points)
     assert lines[0].points[-1].ratio == pytest.approx(1 / 1.5, rel=0.03)
-
-
-def test_further_blocks_leave_out_the_commits_that_are_not_in_doubt(monkeypatch):
-    sizes, run = [], Machine.run
-
-    def recording(self, plans, *limits):
-        sizes.extend(len(each.versions) for each in plans if not each.essential)
-        return run(self, plans, *limits)
-
-    monkeypatch.setattr(Machine, "run", recording)
-    lines = history(Bench(random.Random(0), 9, noise=NOISES["normal"]))
-    assert any(2 < size < 9 for size in sizes)
-    assert len(lines[0].points) == 9
