@@ -8,6 +8,7 @@ BENCHMARK = "import work\n\ndef test_run(benchmark):\n    benchmark(work.run)\n"
 # Each edit costs little, so that only the proof, and not the first block's timing, can send it to be measured.
 EDITED = "def edited():\n    return {}\n"
 BUSY = "sum(range(20_000))"
+TOOLS = "import concurrent.futures, ctypes, importlib.util, os\nPOOL = concurrent.futures.ThreadPoolExecutor(1)\n"
 REACHED = {
     "on a late call": f"""
         calls = iter(range(10**9))
@@ -63,9 +64,11 @@ def test_an_edited_function_is_reached(repo, name):
     [
         ("open('size.txt').read()", {"size.txt": "1"}, {"size.txt": "2"}),
         ("ctypes.CDLL(None).read(os.open('a.txt', 0), b'_' * 9, 1)", {"a.txt": "1"}, {"a.txt": "2"}),
-        ("bytes(os.path.getsize('a.txt'))", {"a.txt": "1"}, {"a.txt": "22"}),
-        ("bytes(open('a.txt').seek(0, 2))", {"a.txt": "1"}, {"a.txt": "22"}),
-        ("[each.stat() for each in os.scandir('data')]", {"data/a.txt": "1"}, {"data/a.txt": "22"}),
+        ("bytes(os.path.getsize('a.md'))", {"a.md": "1"}, {"a.md": "22"}),
+        ("bytes(POOL.submit(os.path.getsize, 'a.md').result())", {"a.md": "1"}, {"a.md": "22"}),
+        ("os.system('test -s a.txt')", {"a.txt": ""}, {"a.txt": "22"}),
+        ("bytes(open('a.md').seek(0, 2))", {"a.md": "1"}, {"a.md": "22"}),
+        ("[each.stat() for each in os.scandir('data')]", {"data/a.md": "1"}, {"data/a.md": "22"}),
         ("next(calls) == 150 and os.listdir('pages')", {"pages/a.md": "A"}, {"pages/b.md": "B"}),
         ("importlib.util.find_spec('extra')", {}, {"extra.py": ""}),
         ("os.path.exists('DEBUG')", {}, {"DEBUG": ""}),
@@ -78,6 +81,8 @@ def test_an_edited_function_is_reached(repo, name):
         "data",
         "native read",
         "size",
+        "size in a pool",
+        "size in a child",
         "end",
         "entry",
         "listed late",
@@ -90,13 +95,14 @@ def test_an_edited_function_is_reached(repo, name):
     ],
 )
 def test_a_changed_file_is_reached(repo, statement, before, after):
-    code = f"import ctypes, importlib.util, os\ncalls = iter(range(10**9))\ndef run():\n    {statement}\n    {BUSY}\n"
+    code = f"{TOOLS}calls = iter(range(10**9))\ndef run():\n    {statement}\n    {BUSY}\n"
     assert measured(judge(repo, code, before, after)) == {"test_run"}
 
 
-def test_a_look_at_a_changed_file_on_import_is_a_reach(repo):
-    code = f"import os\nSIZE = os.path.getsize('a.txt')\ndef run():\n    {BUSY}\n"
-    assert measured(judge(repo, code, {"a.txt": "1"}, {"a.txt": "22"})) == {"test_run"}
+@pytest.mark.parametrize("look", ["os.path.getsize('a.md')", "POOL.submit(os.path.getsize, 'a.md').result()"])
+def test_a_look_at_a_changed_file_on_import_is_a_reach(repo, look):
+    code = f"{TOOLS}SIZE = {look}\ndef run():\n    {BUSY}\n"
+    assert measured(judge(repo, code, {"a.md": "1"}, {"a.md": "22"})) == {"test_run"}
 
 
 def test_what_one_benchmark_made_of_the_change_reaches_those_that_share_it(repo):
@@ -108,9 +114,10 @@ def test_what_one_benchmark_made_of_the_change_reaches_those_that_share_it(repo)
 
 
 def test_documents_comments_and_unused_code_are_not_measured_unless_asked(repo):
-    before = {"README.md": "Old", "old.md": "Old", "tool.py": "A = 1"}
+    before = {"README.md": "Old", "old.md": "Old", "tool.py": "A = 1", ".github/ci.yml": "a: 1"}
     code = f"def run():\n    {BUSY}\n"
     after = {"README.md": "New", "old.md": None, "news/1.rst": "New", "tool.py": "A = 2", "unused.py": ""}
+    after[".github/ci.yml"] = "a: 22"
     after["work.py"] = f"# A comment.\n{EDITED.format(2)}{code}"
     run = judge(repo, code, before, after, f"--junitxml={repo.path.parent / 'junit.xml'}")
     assert (run.code, run.result["comparisons"]) == (0, []), run.output

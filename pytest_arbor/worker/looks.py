@@ -1,4 +1,4 @@
-"""Trips a changed file's wire when the project's code looks at the file without reading it.
+"""Trips a changed file's wire when Python code looks at the file without reading it.
 
 A read changes the file's time of last access by itself. Asking for its size or listing its folder does not.
 """
@@ -6,15 +6,17 @@ A read changes the file's time of last access by itself. Asking for its size or 
 import contextlib
 import os
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from types import FrameType
 from typing import Any
+
+from .frames import nearest_file_in
 
 _STAT = os.stat
 
 
-def trip_on_looks(top: str, files: Sequence[str]) -> None:
+def trip_on_looks(top: str, files: Sequence[str], is_collecting: Callable[[], bool]) -> None:
     """It can't be undone. Files are known by their inodes, so that it does not matter how a path is spelt."""
     top = os.path.join(top, "")
     by_file: dict[int, list[str]] = {_STAT(file).st_ino: [file] for file in files}
@@ -22,9 +24,13 @@ def trip_on_looks(top: str, files: Sequence[str]) -> None:
     for file in files:
         by_folder[_STAT(os.path.dirname(file)).st_ino].append(file)
 
+    def is_pytest_looking() -> bool:
+        """It looks at many files while it collects."""
+        on_main_thread = threading.get_ident() == threading.main_thread().ident
+        return is_collecting() and on_main_thread and not nearest_file_in(top)
+
     def trip(seen: Sequence[str]) -> None:
-        # pytest looks at many files while it collects.
-        for file in seen if seen and _has_frame_in(top) else ():
+        for file in seen if seen and not is_pytest_looking() else ():
             os.utime(file, ns=(1, _STAT(file).st_mtime_ns))
 
     def watched(function: Callable[..., os.stat_result]) -> Callable[..., os.stat_result]:
@@ -51,10 +57,3 @@ def trip_on_looks(top: str, files: Sequence[str]) -> None:
         for module in (os, sys.modules[os.name]):
             setattr(module, name, watched(getattr(module, name)))
     sys.addaudithook(hear)
-
-
-def _has_frame_in(top: str) -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame and not frame.f_code.co_filename.startswith(top):
-        frame = frame.f_back
-    return frame is not None

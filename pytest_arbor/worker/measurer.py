@@ -30,9 +30,9 @@ class Measurer:
         self._job, self._channel, self._items, self._run_test = job, channel, items, run_test
         self._profiler = Profiler(job)
         self._observer = Observer(job.top, self._profiler.is_test_file) if job.observe else None
-        if job.wired_files:
-            trip_on_looks(job.top, job.wired_files)
         self._meter: Meter | None = None
+        if job.wired_files:
+            trip_on_looks(job.top, job.wired_files, is_collecting=lambda: self._meter is None)
 
     def measure(self, order: Begin) -> Ended:
         """Runs the test, and runs it again with new function fixtures whenever its rounds are used up."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from types import CodeType, FrameType
 from typing import Any
 
+from .frames import nearest_file_in
 from .free_imports import FreeImports
 from .inputs import named_inputs
 from .messages import MAX_STEPS, Inspection, Observed
@@ -138,13 +139,13 @@ class Observer:
             path = os.path.abspath(os.fsdecode(details[0]))
             if not path.endswith(_CODE_SUFFIXES) and "__pycache__" not in path:
                 self._opened.add(path)
-                if path.startswith(self._top) and (opener := self._nearest_own(sys._getframe())):
+                if path.startswith(self._top) and (opener := self._nearest_own()):
                     self._opened_by.add((self._relative(path), opener))
-                    if module := self._nearest_own(sys._getframe(), "<module>"):
+                    if module := self._nearest_own("<module>"):
                         self._read_on_import.add((self._relative(path), module))
         elif event in ("os.listdir", "os.scandir") and isinstance(details[0], str | os.PathLike):
             path = os.path.abspath(os.fsdecode(details[0]))
-            if path.startswith(self._top) and self._nearest_own(sys._getframe()):
+            if path.startswith(self._top) and self._nearest_own():
                 self._listed.add(self._relative(path))
         elif event == "exec" and details[0].co_filename.startswith(self._top):
             self._free_imports.side_begins()
@@ -161,10 +162,8 @@ class Observer:
         if len(self._commands) < MAX_COMMANDS:
             self._commands.add((" ".join(map(os.fsdecode, words))[:500], self._top[:-1] in os.fsdecode(paths)))
 
-    def _nearest_own(self, frame: FrameType | None, name: str = "") -> str:
-        while frame and not (frame.f_code.co_filename.startswith(self._top) and name in ("", frame.f_code.co_name)):
-            frame = frame.f_back
-        return self._relative(frame.f_code.co_filename) if frame else ""
+    def _nearest_own(self, function: str = "") -> str:
+        return self._relative(nearest_file_in(self._top, function))
 
     def _relative(self, path: str) -> str:
         return path.removeprefix(self._top).replace(os.sep, "/")

@@ -57,19 +57,26 @@ def read_edits(base: Path, candidate: Path, paths: Sequence[str]) -> Edits | Non
         found = [each for each in (base / path, candidate / path) if os.path.lexists(each)]
         if not found or any(each.is_symlink() or each.is_dir() for each in found):
             return None
-        if len(found) == 1:
-            # Native code or a child may only ask whether a file exists, which trips nothing.
-            # It has no cause to ask that of a document.
-            if not path.endswith((".py", *_DOCUMENTS)):
-                return None
-        elif found[0].stat().st_mode != found[1].stat().st_mode:
+        if _differs_unread(path, [each.stat() for each in found]):
             return None
-        elif path.endswith(".py"):
+        if len(found) == 2 and path.endswith(".py"):
             old, new = (each.read_bytes() for each in found)
             if len(new) - len(old) < MOST_GROWTH_BYTES and (keys := _edited_functions(old, new)) is not None:
                 modules[path] = new, keys
                 changes_imports |= imports_differ(_parse(old), _parse(new))
     return Edits(modules, frozenset(paths).difference(modules), changes_imports)
+
+
+def _differs_unread(path: str, found: Sequence[os.stat_result]) -> bool:
+    """Native code or a child can learn whether a file exists, and its mode and size, and trip nothing.
+
+    It has no cause to ask that of a module or a document, or the size of a tool's settings, such as `.github/ci.yml`.
+    """
+    is_data = not path.endswith((".py", *_DOCUMENTS))
+    if len(found) == 1:
+        return is_data
+    old, new = found
+    return old.st_mode != new.st_mode or (is_data and not path.startswith(".") and old.st_size != new.st_size)
 
 
 def _edited_functions(old: bytes, new: bytes) -> list[Key] | None:
