@@ -171,10 +171,13 @@ class _Policy:
         benchmarks = review.facts.benchmarks
         if any(_problems(review, each) for each in benchmarks):
             return Decided("failed", "a benchmark does not run on every commit")
-        for pair in itertools.pairwise(self.versions):
+        pairs = list(itertools.pairwise(self.versions))
+        for pair in pairs:
             review.follow(benchmarks, pair)
             # Every other cost is read from the blocks that time needs.
             review.settle_rows(benchmarks, dict.fromkeys((THROUGHPUT, *self.aim.metrics)), pair, only_essential=True)
+        # Those come first. One more long run often clears a doubt, which would make every further block a long one.
+        for pair in () if review.questions else pairs:
             for contrast in review.contrasts(benchmarks, self.aim.metrics, pair):
                 if not self.aim.is_enough(contrast):
                     review.ask(questions.go_on_with(review.analysis, contrast, decisive=self.aim.decisive))

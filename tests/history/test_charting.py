@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import statistics
 
 import pytest
 
@@ -65,6 +66,33 @@ def test_a_step_between_sampled_commits_counts_those_that_were_left_out():
     assert (step.after, step.commit, step.commits) == ("10", "20", 10)
 
 
+class Recording(Machine):
+    # How many commits each long run had.
+    long_runs = ()
+
+    def run(self, plans, *limits):
+        self.long_runs += tuple(len(each.versions) for each in plans if each.tasks[0].long_seconds)
+        return super().run(plans, *limits)
+
+
+def test_a_slightly_disturbed_long_run_is_repeated_only_once_on_each_lane():
+    class Disturbed(Recording):
+        def run(self, plans, *limits):
+            self.rare_calls = {} if self.long_runs else {("commit 008", 0): 1.02}
+            return super().run(plans, *limits)
+
+    class OneMachine(Bench):
+        def runner(self, source, commits):
+            return machines[-1]
+
+    machines = []
+    for seed in range(9):
+        machines.append(Disturbed(random.Random(seed)))
+        assert steps_of(history(OneMachine(machines[-1].rng, 9))) == []
+    # The window's, one on each lane, and the closer look for drift.
+    assert statistics.mode(each.long_runs for each in machines) == (9, 2, 2, 2)
+
+
 def test_a_long_run_is_repeated_only_around_a_step_in_rare_calls():
     machines = []
 
@@ -73,13 +101,6 @@ def test_a_long_run_is_repeated_only_around_a_step_in_rare_calls():
             slower = {(name, 0): 1.5 for name, commit in commits.items() if int(commit) >= 4}
             machines.append(Recording(self.rng, rare_calls=slower))
             return machines[-1]
-
-    class Recording(Machine):
-        long_runs = ()
-
-        def run(self, plans, *limits):
-            self.long_runs += tuple(len(each.versions) for each in plans if each.tasks[0].long_seconds)
-            return super().run(plans, *limits)
 
     lines = history(RareStep(random.Random(0), 9))
     assert steps_of(lines) == [(3, 4, "worse")]
