@@ -177,8 +177,8 @@ class _Policy:
             # Every other cost is read from the blocks that time needs.
             review.settle_rows(benchmarks, dict.fromkeys((THROUGHPUT, *self.aim.metrics)), pair, only_essential=True)
         # Those come first. One more long run often clears a doubt, which would make every further block a long one.
-        for pair in () if review.questions else pairs:
-            for contrast in review.contrasts(benchmarks, self.aim.metrics, pair):
+        if not review.questions:
+            for contrast in (each for pair in pairs for each in review.contrasts(benchmarks, self.aim.metrics, pair)):
                 if not self.aim.is_enough(contrast):
                     review.ask(questions.go_on_with(review.analysis, contrast, decisive=self.aim.decisive))
         # A long run is repeated only on the neighbours that are in doubt. On all, that would be most of the time.
